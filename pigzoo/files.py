@@ -1,0 +1,180 @@
+"""Reading within stated limits, and writing so that a kill leaves the old file or the new one."""
+
+import csv
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from .errors import PigzooError, require
+
+PathLike = str | os.PathLike[str]
+
+MEGABYTE = 1 << 20
+MAX_YAML_DEPTH = 32
+
+
+def read_bytes(path: Path, megabytes: int) -> bytes:
+    try:
+        size = path.stat().st_size
+        require(size <= megabytes * MEGABYTE, f"{path}: {size / MEGABYTE:.0f} MB is past the limit of {megabytes} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise PigzooError(f"{path}: {error.strerror}") from error
+
+
+def read_text(path: Path, megabytes: int = 64) -> str:
+    try:
+        text = read_bytes(path, megabytes).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise PigzooError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8") from error
+    require("\0" not in text, f"{path}: holds zero bytes, so it is not UTF-8 text; save it again as UTF-8")
+    return text
+
+
+def read_json(path: Path) -> Any:
+    content = read_bytes(path, 512)
+    try:
+        return json.loads(content)
+    except RecursionError:
+        raise PigzooError(f"{path}: JSON nested too deeply") from None
+    except UnicodeDecodeError as error:
+        raise PigzooError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8") from error
+    except ValueError as error:
+        raise PigzooError(f"{path}: not valid JSON: {error}") from error
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a YAML mapping with every scalar left as text, so that a class called `no` or `01` keeps its name."""
+    import yaml
+
+    class Loader(yaml.BaseLoader):
+        depth = 0
+
+        def compose_node(self, parent: Any, index: Any) -> Any:
+            require(self.depth < MAX_YAML_DEPTH, f"{path}: nested deeper than the limit of {MAX_YAML_DEPTH} levels")
+            require(not self.check_event(yaml.AliasEvent), f"{path}: write the value out in place of a *alias")
+            self.depth += 1
+            node = super().compose_node(parent, index)
+            self.depth -= 1
+            return node
+
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            seen = set()
+            for key, _ in node.value:
+                require(str(key.value) not in seen, f"{path}:{key.start_mark.line + 1}: {key.value!r} is given twice")
+                seen.add(str(key.value))
+            return super().construct_mapping(node, deep)
+
+    try:
+        content = yaml.load(read_bytes(path, 1), Loader)
+    except yaml.reader.ReaderError as error:
+        raise PigzooError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8") from error
+    except yaml.YAMLError as error:
+        raise PigzooError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+    require(isinstance(content, dict), f"{path}: expected lines of the form 'key: value'")
+    return content
+
+
+def yes_or_no(value: object, what: str) -> bool:
+    words = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+    require(str(value).lower() in words, f"{what} must be true or false, not {value!r}")
+    return words[str(value).lower()]
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` once the block ends without an error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic(path) as partial:
+        partial.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_json(path: Path, content: object) -> None:
+    write_text(path, json.dumps(content, indent=1) + "\n")
+
+
+def as_cell(value: object) -> object:
+    """Keep text that a spreadsheet would run as a formula as text, with a leading apostrophe."""
+    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value
+
+
+@contextmanager
+def csv_rows(path: Path, header: Sequence[str]) -> Iterator[Any]:
+    """Yield a function that adds one row. Excel reads UTF-8 only after a byte-order mark."""
+    with atomic(path) as partial, partial.open("w", newline="", encoding="utf-8-sig") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(as_cell, header))
+        yield lambda row: writer.writerow(map(as_cell, row))
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with csv_rows(path, header) as add:
+        for row in rows:
+            add(row)
+
+
+def output_folder(out: PathLike | None, job: str) -> Path:
+    """The folder that the user named, or else the first unused one of runs/job, runs/job2, ..."""
+    if out is not None:
+        require(not Path(out).is_file(), f"{out} is a file; the results need a folder")
+        return Path(out)
+    return next(path for n in count(1) if not (path := Path("runs") / f"{job}{n if n > 1 else ''}").exists())
+
+
+def require_empty(folder: Path) -> None:
+    require(not folder.exists() or not any(folder.iterdir()), f"{folder} is not empty; choose another --out")
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Hold a results folder against a second process. The system lets go of it if this one is killed."""
+    import filelock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / ".lock", timeout=0)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise PigzooError(f"Another pigzoo process is writing to {folder}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def find_files(folder: Path, suffixes: Sequence[str], recursive: bool = True) -> list[Path]:
+    """Files with one of these suffixes in any case, sorted, without the litter that macOS and Windows leave."""
+    found: list[str] = []
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = os.path.realpath(parent)
+        folders[:] = [name for name in folders if recursive and real not in visited and not is_litter(name)]
+        if real not in visited:
+            wanted = (name for name in names if name.lower().endswith(tuple(suffixes)) and not is_litter(name))
+            found += (os.path.join(parent, name) for name in wanted)
+        visited.add(real)
+    return [Path(name) for name in sorted(found)]
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"

@@ -1,0 +1,53 @@
+"""The two ways to get a model: by name, and from a file."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..errors import require
+from ..ethogram import Classes, Ethogram, Meanings
+from ..files import PathLike
+from . import checkpoint
+from .card import Card
+from .detector import Detector
+from .shipped import locate, weights_of
+from .spec import Spec
+from .zoo import entry
+
+
+def build(
+    name: str | Spec,
+    classes: Classes | None = None,
+    *,
+    pretrained: bool = False,
+    ethogram: Meanings | None = None,
+    **options: Any,
+) -> Detector:
+    """Build a zoo model.
+
+    classes: class names, a count, or the preset "epp" or "dm_gd". The default is the model's paper's.
+    pretrained: load the shipped weights, with the classes that they know.
+    ethogram: your own meanings for class names, as a mapping or a YAML file.
+    options: other parts (scale, c2f, plc, attention, neck, head, hidden), as in `Spec`.
+    """
+    spec = (name if isinstance(name, Spec) else entry(name).spec).changed(**options)
+    if not pretrained:
+        default = "epp" if isinstance(name, Spec) else entry(name).classes
+        return Detector(Card(spec, Ethogram.of(default if classes is None else classes, ethogram)))
+    model = load(weights_of(str(name)))
+    wanted = Ethogram.of(model.ethogram if classes is None else classes, ethogram)
+    require(
+        spec == model.spec and wanted.classes == model.ethogram.classes,
+        f"The weights of {name} know only {', '.join(model.classes)}, in the model's own structure. "
+        "For other classes or parts use pigzoo.train, which starts from these weights.",
+    )
+    return checkpoint.assemble(replace(model.card, ethogram=wanted), model.state_dict(), name)
+
+
+def load(weights: PathLike | Detector) -> Detector:
+    """The model in a checkpoint, or a zoo name's shipped weights, on the CPU in evaluation mode."""
+    if isinstance(weights, Detector):
+        return weights
+    path = locate(weights)
+    is_export = path.is_dir() or path.suffix.lower() in (".onnx", ".xml", ".pt2")
+    require(not is_export, f"{path} is not a checkpoint; this needs a .safetensors file, such as best.safetensors")
+    return checkpoint.read(path)[0]

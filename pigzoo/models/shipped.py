@@ -1,0 +1,36 @@
+"""The trained weights that come with pigzoo."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from ..errors import PigzooError, require
+from ..files import PathLike, read_json
+from .zoo import list_models
+
+_PACKAGE = Path(__file__).parent.parent
+FOLDER = _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
+
+
+def catalogue() -> dict[str, dict[str, Any]]:
+    """For each zoo name that has weights: their `sha256` and their `classes`."""
+    return read_json(FOLDER / "catalogue.json")
+
+
+def weights_of(name: str) -> Path:
+    known = catalogue()
+    require(name in known, f"{name} has no shipped weights; these have: {', '.join(known)}. Train it first.")
+    path = FOLDER / f"{name}.safetensors"
+    intact = path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == known[name]["sha256"]
+    require(intact, f"{path} is missing or does not match its SHA-256 hash; install pigzoo again")
+    return path
+
+
+def locate(weights: PathLike) -> Path:
+    """The file that a path or a zoo name stands for."""
+    path = Path(weights)
+    if not path.is_file() and str(weights) in list_models():
+        return weights_of(str(weights))
+    if not path.exists():
+        raise PigzooError(f"{weights} is neither a file nor a zoo model with weights ({', '.join(catalogue())})")
+    return path

@@ -1,0 +1,27 @@
+"""Overlapping slow steps, such as decoding, with the caller's own work, in bounded memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_ahead(function: Callable[[A], B], items: Iterable[A], threads: int = 0, ahead: int = 0) -> Iterator[B]:
+    """Like `map`, in order, on threads that stay at most `ahead` items in front of the caller."""
+    threads = threads or min(cores(), 8)
+    pending: deque[Future[B]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > (ahead or 2 * threads):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
