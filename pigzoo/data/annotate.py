@@ -1,0 +1,56 @@
+"""Drawing boxes on pictures."""
+
+import colorsys
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ..boxes import Array
+from ..detections import Detections
+from .dataset import Sample
+from .images import fit, read_image
+
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def colour(index: int) -> tuple[int, ...]:
+    """A BGR colour for each class; the golden ratio keeps neighbours far apart in hue."""
+    return tuple(round(255 * value) for value in colorsys.hsv_to_rgb((0.08 + index * 0.618034) % 1, 0.8, 1))[::-1]
+
+
+def draw_boxes(pixels: Array, xyxy: Array, colours: Sequence[tuple[int, ...]], labels: Sequence[str] = ()) -> Array:
+    """Draw in place, and return the picture."""
+    unit = max(pixels.shape[:2]) / 640
+    thickness, size = max(round(unit), 1), max(0.3 * unit, 0.33)
+    corners = xyxy.round().astype(int).tolist()
+    for (left, top, right, bottom), tint in zip(corners, colours, strict=True):
+        cv2.rectangle(pixels, (left, top), (right, bottom), tint, thickness + (unit < 1.5))
+    for (left, top, _, _), tint, label in reversed(list(zip(corners, colours, labels, strict=False))):
+        (width, height), below = cv2.getTextSize(label, _FONT, size, 1)
+        left, top = max(min(left, pixels.shape[1] - width), 0), max(top, height + below)
+        cv2.rectangle(pixels, (left, top - height - below), (left + width, top), tint, cv2.FILLED)
+        cv2.putText(pixels, label, (left, top - below), _FONT, size, (0, 0, 0), 1, cv2.LINE_AA)
+    return pixels
+
+
+def annotate(pixels: Array, found: Detections) -> Array:
+    """A copy of a BGR picture with the boxes, their names and their confidences."""
+    labels = [f"{name} {score:.2f}" for name, score in zip(found.names, found.confidence, strict=True)]
+    return draw_boxes(pixels.copy(), found.xyxy, [colour(index) for index in found.class_id.tolist()], labels)
+
+
+def preview(sample: Sample, longer_side: int) -> tuple[Array, float]:
+    """A sample's picture at a size for looking at, and the factor that takes its boxes there."""
+    pixels = fit(read_image(sample.path, longer_side), longer_side, cv2.INTER_AREA)
+    return pixels, pixels.shape[1] / sample.width
+
+
+def contact_sheet(pictures: Sequence[Array], columns: int = 4) -> Array:
+    height, width = (max(picture.shape[axis] for picture in pictures) + 4 for axis in (0, 1))
+    rows, columns = -(-len(pictures) // columns), min(columns, len(pictures))
+    sheet = np.full((rows * height, columns * width, 3), 255, np.uint8)
+    for index, picture in enumerate(pictures):
+        top, left = index // columns * height + 2, index % columns * width + 2
+        sheet[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
+    return sheet

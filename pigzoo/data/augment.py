@@ -1,0 +1,204 @@
+"""Augmentation: mosaic and geometry in one warp for each tile, pasted pigs, then colour and lens effects."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from .. import boxes
+from ..boxes import Array
+from ..models.card import PADDING_GREY
+from ..models.grid import STRIDES
+from .dataset import Sample
+
+MIN_VISIBLE = 0.25
+UNSURE = -1
+_ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)
+# A pig fills its box about as a rounded square does. Turning the box's own corners would inflate it.
+_ROUNDED = np.sign(_DIRECTIONS) * np.abs(_DIRECTIONS).round(9) ** 0.7
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Chances are from 0 to 1."""
+
+    mosaic: float = 1.0
+    """The chance of four images on one canvas."""
+    scale: float = 0.5
+    """Sizes vary by this fraction either way."""
+    shift: float = 0.1
+    mirror: float = 0.5
+    flip: float = 0.0
+    """The chance of upside down."""
+    turn: float = 0.0
+    """The chance of a quarter turn."""
+    rotate: float = 0.0
+    """Degrees either way."""
+    stretch: float = 0.0
+    """The aspect ratio varies by this fraction either way."""
+    hue: float = 0.015
+    saturation: float = 0.7
+    brightness: float = 0.4
+    grey: float = 0.0
+    """The chance of no colour, as under infrared."""
+    lens: float = 0.0
+    """The chance of each of: uneven light, haze, blur, noise and compression."""
+    paste: float = 0.0
+    """The chance that outlined pigs from other images are pasted in."""
+
+
+class Item(NamedTuple):
+    """A sample with its RGB pixels at the training size."""
+
+    pixels: Array
+    sample: Sample
+    source: int = 0
+    partial: bool = False
+
+
+class Scene(NamedTuple):
+    pixels: Array
+    xyxy: Array
+    labels: Array
+    sources: Array
+    """At the finest stride: which dataset each place came from, or UNSURE where a pig may stand without a box."""
+
+
+def compose(
+    first: Item,
+    draw: Callable[[], Item],
+    donors: Callable[[], Item] | None,
+    canvas: tuple[int, int],
+    settings: Augmentation,
+    rng: np.random.Generator,
+) -> Scene:
+    """One training picture of size `canvas`. `draw` gives more images; `donors` gives ones with outlines."""
+    (width, height), step = canvas, STRIDES[0]
+    tiles = [(0, 0, width, height)]
+    if rng.random() < settings.mosaic:
+        x, y = (int(rng.uniform(0.15, 0.85) * side) // step * step for side in canvas)
+        tiles = [(0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)]
+        tiles.sort(key=lambda tile: (tile[0] - tile[2]) * (tile[3] - tile[1]))
+    pixels = np.empty((height, width, 3), np.uint8)
+    sources = np.zeros((height // step, width // step), np.int64)
+    all_boxes, all_labels = [], []
+    for index, (left, top, right, bottom) in enumerate(tiles):
+        item, size = draw() if index else first, (right - left, bottom - top)
+        matrix = _placement(item.pixels.shape[1::-1], size, settings, rng)
+        pixels[top:bottom, left:right] = _warp(item.pixels, matrix, size)
+        whole = boxes.around(_contours(item) @ matrix[:, :2].T + matrix[:, 2])
+        seen = boxes.clip(whole, *size)
+        keep = (boxes.area(seen) > MIN_VISIBLE * boxes.area(whole)) & (boxes.to_xywh(seen)[:, 2:] > 2).all(1)
+        keep &= ~item.sample.crowd
+        seen += (left, top, left, top)
+        sources[top // step : bottom // step, left // step : right // step] = UNSURE if item.partial else item.source
+        for chosen, value in ((item.sample.crowd, UNSURE), (keep & item.partial, item.source)):
+            for x1, y1, x2, y2 in (seen[chosen] / step).round().astype(int):
+                sources[y1:y2, x1:x2] = value
+        all_boxes.append(seen[keep])
+        all_labels.append(item.sample.class_id[keep])
+    scene = Scene(pixels, np.concatenate(all_boxes), np.concatenate(all_labels), sources)
+    if donors and rng.random() < settings.paste:
+        for _ in range(rng.integers(1, 6)):
+            scene = _paste(scene, donors(), rng)
+    return scene._replace(pixels=_lens(_recolour(scene.pixels, settings, rng), settings.lens, rng))
+
+
+def _rotation(degrees: float) -> Array:
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return np.array([[cos, -sin], [sin, cos]])
+
+
+def _placement(source: Sequence[int], tile: Sequence[int], settings: Augmentation, rng: np.random.Generator) -> Array:
+    """A random affine map under which the image covers as much of the tile as its size allows."""
+    scale = rng.uniform(1 - settings.scale, 1 + settings.scale)
+    stretch = (1 + settings.stretch) ** rng.uniform(-0.5, 0.5)
+    signs = np.where(rng.random(2) < (settings.mirror, settings.flip), -1, 1)
+    degrees = rng.uniform(-settings.rotate, settings.rotate) + 90 * (rng.random() < settings.turn)
+    linear = _rotation(degrees) @ np.diag(signs * (scale * stretch, scale / stretch))
+    room = np.abs(np.abs(linear) @ source - tile) / 2 + settings.shift * np.array(tile)
+    centre = np.array(tile) / 2 + rng.uniform(-1, 1, 2) * room
+    return np.column_stack([linear, centre - linear @ source / 2])
+
+
+def _warp(pixels: Array, matrix: Array, size: Sequence[int], border: int = PADDING_GREY) -> Array:
+    """Boxes count from a pixel's corner, and OpenCV from its centre."""
+    centred = np.column_stack([matrix[:, :2], matrix[:, 2] + matrix[:, :2].sum(1) / 2 - 0.5])
+    return cv2.warpAffine(pixels, centred, tuple(size), borderValue=(border,) * 3)
+
+
+def _zoom(item: Item) -> Array:
+    return np.array([item.pixels.shape[1] / item.sample.width, item.pixels.shape[0] / item.sample.height])
+
+
+def _contours(item: Item) -> Array:
+    """Sixteen points around each pig, in the item's pixels, that touch all four sides of its box."""
+    xyxy = item.sample.xyxy
+    points = boxes.centres(xyxy)[:, None] + _ROUNDED * (xyxy[:, None, 2:] - xyxy[:, None, :2]) / 2
+    for index, outline in enumerate(item.sample.outlines):
+        if outline is not None:
+            points[index] = outline[(outline @ _DIRECTIONS.T).argmax(0)].clip(xyxy[index, :2], xyxy[index, 2:])
+    return points * _zoom(item)
+
+
+def _paste(scene: Scene, donor: Item, rng: np.random.Generator) -> Scene:
+    """Cut one whole pig out along its outline, and lay it at any angle where it hides little of the others."""
+    index = rng.integers(len(donor.sample.outlines))
+    outline, size = donor.sample.outlines[index], np.array([donor.sample.width, donor.sample.height])
+    if outline is None or outline.min() < 2 or (outline > size - 2).any():
+        return scene
+    canvas = np.array(scene.pixels.shape[1::-1])
+    lengths = boxes.to_xywh(scene.xyxy)[:, 2:].max(1)
+    length = (np.median(lengths) if len(lengths) else canvas.min() / 3) * rng.uniform(0.7, 1.4)
+    outline = outline * _zoom(donor)
+    linear = _rotation(rng.uniform(0, 360)) * min(length, canvas.min() / 2) / np.ptp(outline, axis=0).max()
+    points = outline @ linear.T
+    extent = np.ceil(np.ptp(points, axis=0)).astype(int) + 1
+    corner = rng.integers(0, canvas - extent + 1)
+    box = np.concatenate([corner, corner + extent - 1])[None].astype(float)
+    if extent.min() < 6 or (boxes.intersection(box, scene.xyxy) > 0.35 * boxes.area(scene.xyxy)).any():
+        return scene
+    mask = cv2.fillPoly(np.zeros(extent[::-1], np.uint8), [(points - points.min(0)).round().astype(np.int32)], 255)
+    alpha = cv2.blur(mask, (3, 3)).astype(np.float32) / 255
+    pig = _warp(donor.pixels, np.column_stack([linear, -points.min(0)]), extent.tolist())
+    patch = scene.pixels[corner[1] : corner[1] + extent[1], corner[0] : corner[0] + extent[0]]
+    patch[:] = cv2.blendLinear(cv2.convertScaleAbs(pig, alpha=rng.uniform(0.5, 1.3)), patch.copy(), alpha, 1 - alpha)
+    labels = np.append(scene.labels, donor.sample.class_id[index])
+    return scene._replace(xyxy=np.concatenate([scene.xyxy, box]), labels=labels)
+
+
+def _recolour(pixels: Array, settings: Augmentation, rng: np.random.Generator) -> Array:
+    hue, saturation, brightness = rng.uniform(-1, 1, 3) * (settings.hue, settings.saturation, settings.brightness)
+    if rng.random() < settings.grey:
+        grey = cv2.convertScaleAbs(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), alpha=1 + brightness)
+        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    levels = np.arange(256)
+    table = np.stack([(levels + round(hue * 180)) % 180, levels * (1 + saturation), levels * (1 + brightness)], 1)
+    hsv = cv2.LUT(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV), table.clip(0, 255).astype(np.uint8)[None])
+    return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)
+
+
+def _lens(pixels: Array, chance: float, rng: np.random.Generator) -> Array:
+    """What barns do to pictures: pools of light and shade, dust on the lens, poor focus, gain and compression."""
+    size = pixels.shape[1::-1]
+    light, haze, blur, noise, compress = rng.random(5) < chance
+    if light:
+        shade = rng.uniform(25, 150, (*rng.integers(2, 12, 2), 1)) * rng.uniform(0.8, 1.2, 3)
+        pixels = cv2.multiply(pixels, cv2.resize(shade.astype(np.uint8), size), scale=1 / 110)
+    if haze:
+        veil = rng.uniform(0, 0.5)
+        curve = (np.arange(256) / 255) ** (2 ** rng.uniform(-1, 1)) * (1 - veil) + veil * rng.uniform(0, 0.8)
+        pixels = cv2.LUT(pixels, (curve * 255).astype(np.uint8))
+    if blur:
+        pixels = cv2.GaussianBlur(pixels, (5, 5), rng.uniform(0.5, 2))
+    if noise:
+        grain = cv2.cvtColor(rng.integers(0, 256, size[::-1], np.uint8), cv2.COLOR_GRAY2RGB)
+        strength = rng.uniform(0.02, 0.12)
+        pixels = cv2.addWeighted(pixels, 1, grain, strength, -128 * strength)
+    if compress:
+        packed = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(15, 70))])[1]
+        pixels = cv2.imdecode(packed, cv2.IMREAD_COLOR)
+    return pixels

@@ -1,0 +1,91 @@
+"""The one dataset type that every reader fills."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ..boxes import Array
+from ..errors import PigzooError
+
+SPLITS = ("train", "val", "test")
+_SPLIT_WORDS = {"train": "train(?:ing|val)?", "val": "val(?:id(?:ation)?)?", "test": "test(?:ing)?"}
+
+
+def split_in(name: str) -> str | None:
+    """The split that a name such as `valid`, `train2017` or `instances_Test` stands for."""
+    words = re.findall("[a-z]+", name.lower())
+    return next((s for s, pattern in _SPLIT_WORDS.items() if any(re.fullmatch(pattern, w) for w in words)), None)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sample:
+    """One image and its boxes, in upright pixels. `crowd` marks COCO's regions that are not scored box by box."""
+
+    path: Path
+    width: int
+    height: int
+    xyxy: Array
+    class_id: Array
+    crowd: Array
+    outlines: tuple[Array | None, ...] = ()
+    image_id: str | None = None
+
+    @classmethod
+    def of(cls, path: Path, width: int, height: int, xyxy: Array, class_id: Array) -> Sample:
+        return cls(path, width, height, xyxy, class_id, np.zeros(len(class_id), bool))
+
+    def relabelled(self, new_ids: Array) -> Sample:
+        """With each class id looked up in `new_ids`; -1 drops a box."""
+        class_id = new_ids[self.class_id]
+        keep = class_id >= 0
+        outlines = tuple(outline for outline, kept in zip(self.outlines, keep, strict=False) if kept)
+        return replace(self, xyxy=self.xyxy[keep], class_id=class_id[keep], crowd=self.crowd[keep], outlines=outlines)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error stops training and evaluation. A warning was put right on reading, or deserves a look."""
+
+    level: Literal["error", "warning"]
+    file: str
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}{f':{self.line}' if self.line else ''}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    root: Path
+    layout: str
+    classes: tuple[str, ...]
+    splits: dict[str, list[Sample]]
+    problems: list[Problem] = field(default_factory=list)
+    category_ids: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each split of a COCO set, the name behind each category id."""
+
+    @property
+    def samples(self) -> Iterator[Sample]:
+        for samples in self.splits.values():
+            yield from samples
+
+    def split_name(self, name: str | None) -> str:
+        """The split asked for, in any usual spelling. By default: val, or the only split there is."""
+        if name is None and len(self.splits) == 1:
+            return next(iter(self.splits))
+        found = split_in(name or "val")
+        if found is None or found not in self.splits:
+            raise PigzooError(f"{self.root} has no {name or 'val'} split, only: {', '.join(self.splits)}")
+        return found
+
+
+def box_counts(samples: Sequence[Sample], classes: int) -> Array:
+    ids = [sample.class_id[~sample.crowd] for sample in samples]
+    return np.bincount(np.concatenate([np.zeros(0, np.int64), *ids]), minlength=classes)
