@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+NMS_IOU = 0.7
+
 
 def area(xyxy: Array) -> Array:
     return (xyxy[..., 2:] - xyxy[..., :2]).clip(0).prod(-1)

@@ -1,0 +1,96 @@
+"""Which frames belong together, and so must land in the same split."""
+
+import csv
+import io
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import PigzooError, require
+from ..files import read_text
+from .images import SUFFIXES
+from .labels import comparable, parts_of
+
+RUNS = 20
+"""Frames without groups are cut into about this many unbroken runs."""
+
+_ROBOFLOW = re.compile(r"(?:_(?:jpe?g|png|bmp))*\.rf\.[0-9a-zA-Z]+$")
+_FRAME_NUMBER = re.compile(r"(?:_\d+h\d+m\d+s\d+|[\W_]*\(?\d+\)?)$")
+
+
+def original_stem(path: Path) -> str:
+    """Without what Roboflow appends to each copy of an image."""
+    return _ROBOFLOW.sub("", path.stem)
+
+
+def natural_key(path: Path) -> list[str]:
+    """Sorts frame 9 before frame 10."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", original_stem(path))]
+
+
+def groups_of(paths: Sequence[Path], by: str | None) -> tuple[list[str], str]:
+    """Each frame's group, and how it was found. `by` is 'folder', a CSV file, or a pattern for the names."""
+    if by == "folder":
+        return [str(path.parent) for path in paths], "by folder"
+    if by and by.lower().endswith(".csv"):
+        return _from_table(paths, Path(by)), f"by {by}"
+    if by:
+        return _from_pattern(paths, by), f"by the pattern {by}"
+    prefixes = [_FRAME_NUMBER.sub("", original_stem(path)) for path in paths]
+    for groups, how in ((prefixes, "by the name before the frame number"), groups_of(paths, "folder")):
+        # Names that hold the time of day would give a group a minute, with neighbours on both sides of a split.
+        if 3 <= len(set(groups)) <= len(paths) / 4 and max(Counter(groups).values()) <= 0.8 * len(paths):
+            return groups, how
+    return _runs(paths), "in unbroken runs, since the names carry no pen, video or day"
+
+
+def _runs(paths: Sequence[Path]) -> list[str]:
+    order = sorted(range(len(paths)), key=lambda index: natural_key(paths[index]))
+    run_of: dict[str, str] = {}
+    for number, members in enumerate(np.array_split(order, min(RUNS, max(len(paths) // 5, 3)))):
+        for index in members:
+            run_of.setdefault(original_stem(paths[index]), f"run {number + 1}")
+    return [run_of[original_stem(path)] for path in paths]
+
+
+def _from_pattern(paths: Sequence[Path], pattern: str) -> list[str]:
+    try:
+        expression = re.compile(pattern)
+    except re.error as error:
+        raise PigzooError(f"{pattern!r} is not a regular expression: {error}") from None
+    groups = []
+    for path in paths:
+        if not (found := expression.search(path.name)):
+            raise PigzooError(f"The pattern {pattern!r} does not match {path.name}")
+        groups.append("/".join(part or "" for part in found.groups()) or found[0])
+    return groups
+
+
+def _from_table(paths: Sequence[Path], file: Path) -> list[str]:
+    """Rows of an image's name and its group. Rows that name no image, such as headers, are passed over."""
+    text = read_text(file)
+    delimiter = max(",;\t", key=text.count)
+    stated: dict[str, set[str]] = defaultdict(set)
+    try:
+        for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True):
+            name, *group = [cell.strip() for cell in row if cell.strip()] or [""]
+            if group and parts_of(name):
+                stated[_table_key(parts_of(name)[-1])].add(" / ".join(group).casefold())
+    except csv.Error as error:
+        raise PigzooError(f"{file}: not a CSV table ({error})") from None
+    groups = []
+    for path in paths:
+        found = stated.get(_table_key(path.name)) or stated.get(_table_key(original_stem(path)), set())
+        require(found, f"{file}: no row gives the group of {path.name}. Each row is: image name, group.")
+        require(len(found) == 1, f"{file}: {path.name} is put in several groups: {', '.join(sorted(found))}")
+        groups.append(next(iter(found)))
+    return groups
+
+
+def _table_key(name: str) -> str:
+    """Spreadsheets drop the zeros in front of a name that is all digits."""
+    stem = comparable(name.rpartition(".")[0] if name.lower().endswith(SUFFIXES) else name)
+    return stem.lstrip("0") if stem.isdecimal() else stem

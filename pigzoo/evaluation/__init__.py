@@ -1,0 +1,1 @@
+"""Detections and truth to metrics. Nothing here knows a model."""

@@ -1,0 +1,1 @@
+"""One path from pixels to boxes, over interchangeable runtimes."""

@@ -1,0 +1,1 @@
+from ..models.factory import load as load_source

@@ -1,0 +1,107 @@
+"""Images in, boxes out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+import numpy as np
+
+from ..boxes import Array
+from ..detections import Detections
+from ..files import PathLike
+from ..models.card import check_imgsz, check_threshold
+from ..models.zoo import DEFAULT_MODEL
+from ..workers import map_ahead
+from .postprocess import Candidates, choose
+from .preprocess import ImageLike, Letterbox, is_tensor, letterbox, to_bgr
+from .runtime import Runtime, open_runtime
+
+if TYPE_CHECKING:
+    from ..models.detector import Detector
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+LONG_RUN = 16
+
+
+class Predictor:
+    """Finds pigs, with one behaviour each.
+
+    model: a model, a checkpoint, an export, or a zoo name with shipped weights. A model is copied, never changed.
+    conf: the confidence threshold. The default is the one chosen on validation and stored with the weights.
+    device: cpu, cuda, cuda:N or mps. The default is the fastest there is.
+    runtime: torch, onnx or openvino. The default is an export's own, and otherwise torch.
+    precision: float32 for repeatable last digits. The default is the fastest type that keeps accuracy.
+    imgsz: the longer side that images are scaled to. The default is the size the model was trained at.
+    """
+
+    def __init__(
+        self,
+        model: Detector | PathLike = DEFAULT_MODEL,
+        conf: float | None = None,
+        device: str | None = None,
+        runtime: str = "auto",
+        precision: str = "auto",
+        imgsz: int | None = None,
+    ) -> None:
+        self.runtime = open_runtime(model, runtime or "auto", device, precision)
+        self.card = self.runtime.card
+        self.ethogram, self.classes = self.card.ethogram, self.card.ethogram.classes
+        self.conf = self.card.threshold if conf is None else check_threshold(conf)
+        self.imgsz = self.card.imgsz if imgsz is None else check_imgsz(imgsz)
+
+    @overload
+    def __call__(self, image: list[Any] | tuple[Any, ...]) -> list[Detections]: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, image: object) -> Detections: ...
+    def __call__(self, image: ImageLike) -> Detections | list[Detections]:
+        """The boxes of one image; or of each image in a list, or in a (batch, 3, height, width) tensor."""
+        if isinstance(image, list | tuple) or (is_tensor(image) and image.ndim == 4):
+            return list(self.stream(image))
+        return self.choose(self._run(self.runtime, [letterbox(to_bgr(image), self.imgsz)], self.conf)[0])
+
+    def stream(self, images: Iterable[ImageLike]) -> Iterator[Detections]:
+        """The boxes of each image in turn, in bounded memory, with decoding overlapped."""
+        return self.pipeline(images, to_bgr, lambda _item, _pixels, found: self.choose(found), self.conf)
+
+    def choose(self, found: Candidates) -> Detections:
+        return choose(found, self.ethogram, self.conf)
+
+    def pipeline(
+        self,
+        items: Iterable[Item],
+        read: Callable[[Item], Array | None],
+        finish: Callable[[Item, Array, Candidates], Result],
+        floor: float,
+    ) -> Iterator[Result]:
+        """Read each item to BGR pixels (None skips it), run the network, and finish it; in order, on threads."""
+        rest = iter(items)
+        first = list(islice(rest, LONG_RUN))
+        runtime = self.runtime.for_throughput() if len(first) == LONG_RUN else self.runtime
+
+        def prepare(item: Item) -> list[tuple[Item, Array, Letterbox]]:
+            pixels = read(item)
+            return [] if pixels is None else [(item, pixels, letterbox(pixels, self.imgsz))]
+
+        def complete(batch: list[tuple[Item, Array, Letterbox]]) -> list[Result]:
+            found = self._run(runtime, [boxed for _, _, boxed in batch], floor) if batch else []
+            return [finish(item, pixels, one) for (item, pixels, _), one in zip(batch, found, strict=True)]
+
+        if runtime.lanes > 1:
+            batches = map_ahead(lambda item: complete(prepare(item)), chain(first, rest), runtime.lanes)
+            yield from chain.from_iterable(batches)
+            return
+        prepared = chain.from_iterable(map_ahead(prepare, chain(first, rest), ahead=2 * runtime.batch))
+        # Only images of one shape share a batch, so that no result depends on its neighbours' padding.
+        for _, alike in groupby(prepared, key=lambda one: one[2].pixels.shape):
+            while batch := list(islice(alike, runtime.batch)):  # noqa: B031
+                yield from complete(batch)
+
+    @staticmethod
+    def _run(runtime: Runtime, batch: Sequence[Letterbox], floor: float) -> list[Candidates]:
+        pixels = np.stack([one.pixels for one in batch]) if len(batch) > 1 else batch[0].pixels[None]
+        outputs = zip(batch, runtime(pixels, floor), strict=True)
+        return [Candidates(one.restore(xyxy), scores, one.size) for one, (xyxy, scores) in outputs]

@@ -1,0 +1,52 @@
+"""What all figures share. Nothing here touches pyplot, so a user's own plots and backend are left alone."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from ..files import write_bytes
+
+COLOURS = [
+    *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"),
+    *("#7A5195", "#8C6D31", "#B5BD22", "#17506E", "#F28CA0", "#555555"),
+]
+
+_STYLE: Any = {
+    "text.parse_math": False,  # a class name with dollar signs is text
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+}
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+@contextmanager
+def figure(path: Path, width: float, height: float, for_print: bool = True) -> Iterator[Figure]:
+    """Draw in inches, and save as a PNG; for print, at 300 dpi and as a PDF beside it."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        drawing = Figure((width, height), layout="constrained")
+        yield drawing
+        for suffix in (".png", ".pdf") if for_print else (".png",):
+            drawing.savefig(content := io.BytesIO(), format=suffix[1:], dpi=300 if for_print else 130)
+            write_bytes(path.with_suffix(suffix), content.getvalue())
+            drawing.set_layout_engine("none")
+
+
+def legend(drawing: Figure, handles: list[Any], labels: list[str]) -> None:
+    """Labels are set afterwards, since matplotlib hides one that starts with an underscore."""
+    box = drawing.legend(handles, ["x"] * len(labels), loc="outside right upper", ncols=1 + len(labels) // 20)
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set_text(label)

@@ -1,0 +1,1 @@
+"""The assigner, the loss, the recipes and one loop."""

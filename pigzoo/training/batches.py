@@ -1,0 +1,114 @@
+"""Batches that depend on the seed, the epoch and the step alone, so that a resumed run sees what it would have."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..boxes import Array
+from ..data.augment import Item, compose
+from ..data.dataset import Sample
+from ..data.images import fit, fitted_size, read_image
+from ..data.mixture import Mixture
+from ..inference.preprocess import padded_size
+from ..workers import map_ahead
+from .assigner import Targets
+from .recipe import Recipe
+
+CACHE_BYTES = 2 << 30
+"""Images are kept decoded up to this much memory; the rest are read when needed."""
+
+
+class Order(NamedTuple):
+    """What goes into one process's part of a batch."""
+
+    epoch: int
+    slots: range
+    images: list[int]
+    calm: bool
+
+
+class Batch(NamedTuple):
+    pixels: Tensor
+    targets: Targets
+    sources: Tensor
+
+
+def shuffled(count: int, length: int, rng: np.random.Generator) -> Array:
+    """`length` indices, among which none comes again before all have come."""
+    return np.concatenate([rng.permutation(count) for _ in range(length // count + 1)])[:length]
+
+
+class Batches(torch.utils.data.Dataset[Batch]):
+    """An epoch is as many images as there are, topped up to whole batches."""
+
+    def __init__(self, mixture: Mixture, recipe: Recipe) -> None:
+        self.mixture, self.recipe = mixture, recipe
+        self.samples = [sample for source in mixture.sources for sample in source.samples]
+        self.source_ids = [index for index, source in enumerate(mixture.sources) for _ in source.samples]
+        self.partial = [flag for source in mixture.sources for flag in source.partial]
+        self.outlined = [index for index, sample in enumerate(self.samples) if sample.outlines]
+        self.counts = np.array([len(source.samples) for source in mixture.sources])
+        self.starts = np.cumsum(self.counts) - self.counts
+        weights = np.array([source.weight for source in mixture.sources])
+        self.edges = np.cumsum(weights) / weights.sum()
+        self.steps = -(-len(self.samples) // recipe.batch)
+        self.canvas = self._canvas()
+        self._fill_cache()
+
+    def _canvas(self) -> tuple[int, int]:
+        """The shape that most draws fit into. For 16:9 frames it has 40 % fewer pixels than a square."""
+        if self.recipe.square:
+            return self.recipe.imgsz, self.recipe.imgsz
+        drawn = [self.samples[index] for index in self._plan(0)[:1000]]
+        sizes = [padded_size(sample.width, sample.height, self.recipe.imgsz) for sample in drawn]
+        width, height = np.percentile(sizes, 50, axis=0, method="higher").clip(64).astype(int).tolist()
+        return width, height
+
+    def _fill_cache(self) -> None:
+        """One tensor, which loader processes share however they are started."""
+        self.shapes = [(*fitted_size(s.width, s.height, self.recipe.imgsz)[::-1], 3) for s in self.samples]
+        ends = np.cumsum(np.prod(self.shapes, 1))
+        self.offsets = np.append(0, ends[ends <= CACHE_BYTES])
+        self.cache = torch.empty(int(self.offsets[-1]), dtype=torch.uint8)
+        for index, pixels in enumerate(map_ahead(self._read, self.samples[: len(self.offsets) - 1])):
+            self.cache.numpy()[self.offsets[index] : self.offsets[index + 1]] = pixels.ravel()
+
+    def _read(self, sample: Sample) -> Array:
+        return cv2.cvtColor(fit(read_image(sample.path), self.recipe.imgsz), cv2.COLOR_BGR2RGB)
+
+    def _item(self, index: int) -> Item:
+        if index < len(self.offsets) - 1:
+            pixels = self.cache.numpy()[self.offsets[index] : self.offsets[index + 1]].reshape(self.shapes[index])
+        else:
+            pixels = self._read(self.samples[index])
+        return Item(pixels, self.samples[index], self.source_ids[index], self.partial[index])
+
+    def _plan(self, epoch: int) -> Array:
+        rng = np.random.default_rng([self.recipe.seed, epoch])
+        lengths = np.diff(np.append(0, self.edges * self.steps * self.recipe.batch).round()).astype(int)
+        sources = zip(self.starts, self.counts, lengths, strict=True)
+        return rng.permutation(np.concatenate([start + shuffled(count, n, rng) for start, count, n in sources]))
+
+    def orders(self, epoch: int, calm: bool = False, rank: int = 0, processes: int = 1) -> list[Order]:
+        plan, batch = self._plan(epoch), self.recipe.batch
+        slots = (range(step * batch + rank, (step + 1) * batch, processes) for step in range(self.steps))
+        return [Order(epoch, part, plan[part].tolist(), calm) for part in slots]
+
+    def __getitem__(self, order: Order) -> Batch:
+        settings = replace(self.recipe, mosaic=0.0, paste=0.0) if order.calm else self.recipe
+        rng = np.random.default_rng([self.recipe.seed, order.epoch, order.slots.start, 1])
+
+        def draw() -> Item:
+            source = np.searchsorted(self.edges[:-1], rng.random(), "right")
+            return self._item(int(self.starts[source] + rng.integers(self.counts[source])))
+
+        donors = (lambda: self._item(self.outlined[rng.integers(len(self.outlined))])) if self.outlined else None
+        scenes = [compose(self._item(index), draw, donors, self.canvas, settings, rng) for index in order.images]
+        pixels, xyxy, labels, sources = zip(*scenes, strict=True)
+        image = np.repeat(np.arange(len(scenes)), [len(one) for one in labels])
+        targets = Targets(*map(torch.from_numpy, (image, np.concatenate(xyxy, dtype="f4"), np.concatenate(labels))))
+        return Batch(torch.from_numpy(np.stack(pixels)), targets, torch.from_numpy(np.stack(sources)))

@@ -1,0 +1,103 @@
+"""Everything that decides how a run learns: pigzoo's default, the two papers', and your changes to them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from ..data.augment import Augmentation
+from ..errors import PigzooError, one_of, require
+from ..files import yes_or_no
+from ..models.card import check_imgsz
+
+_AT_LEAST_ONE = ("epochs", "batch")
+_FRACTIONS = ("momentum", "warmup_momentum", "final_lr", *(f.name for f in fields(Augmentation) if f.name != "rotate"))
+
+
+@dataclass(frozen=True)
+class Recipe(Augmentation):
+    epochs: int = 100
+    minutes: float = 0.0
+    """If not 0, run as many of the epochs as fit into this time, and fit the schedule to them."""
+    imgsz: int = 640
+    square: bool = False
+    """Train on square canvases, and not on the frames' own shape."""
+    batch: int = 8
+    accumulate_to: int = 0
+    """Add gradients up over about this many images before each update."""
+    optimizer: str = "adamw"
+    lr: float = 0.002
+    final_lr: float = 0.01
+    """The last learning rate as a fraction of `lr`. The decay is linear."""
+    momentum: float = 0.9
+    weight_decay: float = 0.0005
+    warmup_epochs: float = 3.0
+    warmup_momentum: float = 0.8
+    """SGD's momentum at the start."""
+    warmup_bias_lr: float = 0.0
+    calm_epochs: int = 10
+    """The last epochs have no mosaic. These, and the warm-up, each take at most a third of a run."""
+    averaging: str = "proportional"
+    """proportional: the weights' average spans a fixed share of the updates so far. paper: the papers' ramp."""
+    seed: int = 42
+    val_every: int = 0
+    """Validate and save every so many epochs. 0: every epoch, unless validation would outweigh training."""
+    keep: str = "best"
+    """Which epoch becomes best.safetensors: the best by validation mAP50-95, or the last."""
+
+    def __post_init__(self) -> None:
+        check_imgsz(self.imgsz)
+        one_of(self.optimizer, ("adamw", "sgd"), "optimizer")
+        one_of(self.averaging, ("proportional", "paper"), "averaging")
+        one_of(self.keep, ("best", "last"), "epoch to keep")
+        for name, value in vars(self).items():
+            if not isinstance(value, str):
+                low, high = int(name in _AT_LEAST_ONE), 1 if name in _FRACTIONS else math.inf
+                span = f"from {low} to {high}" if high == 1 else f"{low} or more"
+                require(math.isfinite(value) and low <= value <= high, f"{name} must be {span}, not {value}")
+        require(self.lr > 0 and self.momentum < 1 and self.scale < 1, "lr must be above 0, momentum and scale below 1")
+
+    def changed(self, settings: Mapping[str, Any]) -> Recipe:
+        """With other values, which may be given as text. None changes nothing."""
+        changes = {}
+        for name, value in settings.items():
+            kind = type(getattr(Recipe, one_of(name, [field.name for field in fields(self)], "training setting")))
+            if value is None:
+                continue
+            try:
+                changes[name] = yes_or_no(value, name) if kind is bool else kind(str(value))
+            except ValueError:
+                wanted = {int: "a whole number", float: "a number", bool: "true or false"}[kind]
+                raise PigzooError(f"{name} must be {wanted}, not {value!r}") from None
+        if changes.get("minutes") and "epochs" not in changes:
+            changes["epochs"] = 100_000
+        return replace(self, **changes)
+
+    def rates(self, epoch: float, epochs: int) -> tuple[float, float, float]:
+        """The learning rates of weights and of biases, and the momentum, part of the way through an epoch."""
+        lr = self.lr * (1 - (1 - self.final_lr) * epoch / epochs)
+        warmup = min(self.warmup_epochs, epochs / 3)
+        warm = min(epoch / warmup, 1) if warmup else 1
+        momentum = self.warmup_momentum + (self.momentum - self.warmup_momentum) * warm
+        return lr * warm, lr * warm + self.warmup_bias_lr * (1 - warm), momentum
+
+    def is_calm(self, epoch: int, epochs: int) -> bool:
+        return epoch >= epochs - min(self.calm_epochs, epochs // 3)
+
+    def averaging_decay(self, updates: int) -> float:
+        if self.averaging == "paper":
+            return 0.9999 * (1 - math.exp(-updates / 2000))
+        return (1 - 1 / updates) ** 24
+
+
+_PAPERS = Recipe(square=True, accumulate_to=64, averaging="paper", val_every=1)
+
+RECIPES = {
+    "default": Recipe(),
+    "epp": replace(_PAPERS, epochs=120, batch=16),
+    "dm_gd": replace(
+        _PAPERS, epochs=200, batch=64, optimizer="sgd", lr=0.01, momentum=0.937, warmup_bias_lr=0.1, rotate=10.0
+    ),
+}
