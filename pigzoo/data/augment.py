@@ -165,7 +165,7 @@ def _paste(scene: Scene, donor: Item, rng: np.random.Generator) -> Scene:
     alpha = cv2.blur(mask, (3, 3)).astype(np.float32) / 255
     pig = _warp(donor.pixels, np.column_stack([linear, -points.min(0)]), extent.tolist())
     patch = scene.pixels[corner[1] : corner[1] + extent[1], corner[0] : corner[0] + extent[0]]
-    patch[:] = cv2.blendLinear(cv2.convertScaleAbs(pig, alpha=rng.uniform(0.5, 1.3)), patch.copy(), alpha, 1 - alpha)
+    patch[:] = cv2.blendLinear(cv2.convertScaleAbs(pig, alpha=rng.uniform(0.8, 1.5)), patch.copy(), alpha, 1 - alpha)
     labels = np.append(scene.labels, donor.sample.class_id[index])
     return scene._replace(xyxy=np.concatenate([scene.xyxy, box]), labels=labels)
 
@@ -186,8 +186,8 @@ def _lens(pixels: Array, chance: float, rng: np.random.Generator) -> Array:
     size = pixels.shape[1::-1]
     light, haze, blur, noise, compress = rng.random(5) < chance
     if light:
-        shade = rng.uniform(25, 150, (*rng.integers(2, 12, 2), 1)) * rng.uniform(0.8, 1.2, 3)
-        pixels = cv2.multiply(pixels, cv2.resize(shade.astype(np.uint8), size), scale=1 / 110)
+        shade = rng.uniform(35, 135, (*rng.integers(2, 12, 2), 1)) * rng.uniform(0.8, 1.2, 3)
+        pixels = cv2.multiply(pixels, cv2.resize(shade.astype(np.uint8), size), scale=1 / 115)
     if haze:
         veil = rng.uniform(0, 0.5)
         curve = (np.arange(256) / 255) ** (2 ** rng.uniform(-1, 1)) * (1 - veil) + veil * rng.uniform(0, 0.8)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from ..boxes import Array
 from ..detections import Detections
 from ..errors import PigzooError, require
+from ..ethogram import simplify
 from ..files import find_files, read_json
 from .dataset import Dataset, split_in
 from .images import SUFFIXES
@@ -135,6 +137,12 @@ def read_results(file: Path, dataset: Dataset, split: str) -> list[Detections]:
     classes = {name: position for position, name in enumerate(dataset.classes)}
     by_name: dict[str, int] = {}
     found: list[list[tuple[float, ...]]] = [[] for _ in samples]
+
+    @cache
+    def class_id(name: str) -> int:
+        alike = [known for known in dataset.classes if simplify(known) == simplify(name)]
+        return classes.setdefault(alike[0] if len(alike) == 1 else name, len(classes))
+
     for position, record in enumerate(records):
         try:
             box, score = _box(record), number(_field(record, "score"))
@@ -147,7 +155,7 @@ def read_results(file: Path, dataset: Dataset, split: str) -> list[Detections]:
             if (category := record.get("category_name")) is None:
                 category = names.get(category_id := identifier(_field(record, "category_id")))
                 require(category, f"the dataset has no category id {category_id}; give 'category_name' in its place")
-            found[image].append((*box, score, classes.setdefault(class_name(category), len(classes))))
+            found[image].append((*box, score, class_id(class_name(category))))
         except PigzooError as error:
             raise PigzooError(f"{file}: box {position + 1} (for the {split} split): {error}") from None
     return [_as_detections(rows, tuple(classes)) for rows in found]

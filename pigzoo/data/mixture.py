@@ -31,6 +31,8 @@ class Part:
     path: PathLike | Dataset
     weight: float | None = None
     """Its share of the draws, against the other parts'. By default every image is as likely as any other."""
+    zoom: float = 1.0
+    """Shows its images smaller than the training size, for close-ups whose pigs are far larger than a pen's."""
     partial: Sequence[str] = ()
     """Patterns for the names of frames in which some pigs have no box; `*` is all of them."""
     rename: Mapping[str, str] = field(default_factory=dict)
@@ -49,6 +51,7 @@ class Source:
 
     samples: list[Sample]
     weight: float
+    zoom: float
     partial: list[bool]
 
 
@@ -92,9 +95,10 @@ def _parse_part(entry: Any, file: Path) -> Part:
             stated[key] = {name: texts(key, to) if key == "coarse" else str(to) for name, to in value.items()}
         elif key == "path":
             stated[key] = file.parent / os.path.expandvars(value).replace("\\", "/")
+        elif key in ("weight", "zoom"):
+            stated[key] = number(value)
         else:
-            parse = {"weight": lambda _, text: number(text), "validate": lambda _, text: yes_or_no(text, "validate")}
-            stated[key] = parse.get(key, texts)(key, value)
+            stated[key] = yes_or_no(value, key) if key == "validate" else texts(key, value)
     return Part(**stated)
 
 
@@ -153,11 +157,12 @@ def _read(part: Part) -> Dataset:
 def _source(part: Part, dataset: Dataset, ids: Array, weighted: bool) -> Source:
     samples = [sample.relabelled(ids) for split in part.splits for sample in dataset.splits[dataset.split_name(split)]]
     require(part.weight is None or part.weight > 0, f"The weight of {dataset.root} cannot be negative")
+    require(0.05 <= part.zoom <= 1, f"The zoom of {dataset.root} must be from 0.05 to 1")
     patterns = [part.partial] if isinstance(part.partial, str) else part.partial
     for pattern in patterns:
         require(any(matches(s.path.name, pattern) for s in samples), f"No frame of {dataset.root} matches {pattern!r}")
     partial = [any(matches(sample.path.name, pattern) for pattern in patterns) for sample in samples]
-    return Source(samples, part.weight or (1 if weighted else len(samples)), partial)
+    return Source(samples, part.weight or (1 if weighted else len(samples)), part.zoom, partial)
 
 
 def with_validation(dataset: Dataset, trained_on: Sequence[str] = ("train",)) -> Dataset:

@@ -25,8 +25,7 @@ class Candidates(NamedTuple):
 
 def logit(chance: float) -> float:
     """A hair low, so that comparing logits never drops a cell that comparing scores would keep."""
-    chance = min(max(chance, 1e-9), 1 - 1e-6)
-    return math.log(chance / (1 - chance)) - 1e-3
+    return math.log(chance / max(1 - chance, 1e-6)) - 1e-3 if chance > 0 else -math.inf
 
 
 def decode(sides: Array, classes: Array, cells: Array) -> tuple[Array, Array]:

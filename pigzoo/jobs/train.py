@@ -158,7 +158,7 @@ def _inherit(ethogram: Ethogram, earlier: Ethogram) -> Ethogram:
 
 def _digest(mixture: Mixture) -> str:
     """Changes when an image's name or label does, but not when the folder moves."""
-    digest = hashlib.sha256(json.dumps([(source.weight, source.partial) for source in mixture.sources]).encode())
+    digest = hashlib.sha256(json.dumps([(one.weight, one.zoom, one.partial) for one in mixture.sources]).encode())
     for samples in (*(source.samples for source in mixture.sources), mixture.validation.splits["val"]):
         for sample in samples:
             digest.update(sample.path.name.encode(errors="replace") + sample.xyxy.tobytes() + sample.class_id.tobytes())

@@ -32,10 +32,11 @@ class EMA(nn.Module):
         groups = x.reshape(-1, self.width, x.shape[2], x.shape[3])
         one = self.norm(_gate(groups, self.strip(_strips(groups)).sigmoid()))
         two = self.local(groups)
-        weights_one, weights_two = (path.mean((2, 3), keepdim=True).softmax(1) for path in (one, two))
-        attention = (weights_one * two + weights_two * one).sum(1, keepdim=True)
+        one, two = one.flatten(2), two.flatten(2)
+        weights_one, weights_two = (path.mean(2)[:, None].softmax(2) for path in (one, two))
+        attention = (weights_one @ two + weights_two @ one).sigmoid().to(x.dtype)
         # Multiplying `x` itself keeps its memory format and type for the layers that follow.
-        return x * attention.sigmoid().to(x.dtype).expand_as(groups).reshape(x.shape)
+        return x * attention.expand_as(one).reshape(x.shape)
 
 
 class MPCA(nn.Module):

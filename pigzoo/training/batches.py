@@ -10,7 +10,6 @@ from torch import Tensor
 
 from ..boxes import Array
 from ..data.augment import Item, compose
-from ..data.dataset import Sample
 from ..data.images import fit, fitted_size, read_image
 from ..data.mixture import Mixture
 from ..inference.preprocess import padded_size
@@ -50,6 +49,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
         self.samples = [sample for source in mixture.sources for sample in source.samples]
         self.source_ids = [index for index, source in enumerate(mixture.sources) for _ in source.samples]
         self.partial = [flag for source in mixture.sources for flag in source.partial]
+        self.sides = [round(recipe.imgsz * mixture.sources[source].zoom) for source in self.source_ids]
         self.outlined = [index for index, sample in enumerate(self.samples) if sample.outlines]
         self.counts = np.array([len(source.samples) for source in mixture.sources])
         self.starts = np.cumsum(self.counts) - self.counts
@@ -63,28 +63,27 @@ class Batches(torch.utils.data.Dataset[Batch]):
         """The shape that most draws fit into. For 16:9 frames it has 40 % fewer pixels than a square."""
         if self.recipe.square:
             return self.recipe.imgsz, self.recipe.imgsz
-        drawn = [self.samples[index] for index in self._plan(0)[:1000]]
-        sizes = [padded_size(sample.width, sample.height, self.recipe.imgsz) for sample in drawn]
-        width, height = np.percentile(sizes, 50, axis=0, method="higher").clip(64).astype(int).tolist()
+        sizes = [padded_size(self.samples[n].width, self.samples[n].height, self.sides[n]) for n in self._plan(0)[:1000]]
+        width, height = np.percentile(sizes, 75, axis=0, method="higher").clip(64).astype(int).tolist()
         return width, height
 
     def _fill_cache(self) -> None:
         """One tensor, which loader processes share however they are started."""
-        self.shapes = [(*fitted_size(s.width, s.height, self.recipe.imgsz)[::-1], 3) for s in self.samples]
+        self.shapes = [(*fitted_size(s.width, s.height, n)[::-1], 3) for s, n in zip(self.samples, self.sides, strict=True)]
         ends = np.cumsum(np.prod(self.shapes, 1))
         self.offsets = np.append(0, ends[ends <= CACHE_BYTES])
         self.cache = torch.empty(int(self.offsets[-1]), dtype=torch.uint8)
-        for index, pixels in enumerate(map_ahead(self._read, self.samples[: len(self.offsets) - 1])):
+        for index, pixels in enumerate(map_ahead(self._read, range(len(self.offsets) - 1))):
             self.cache.numpy()[self.offsets[index] : self.offsets[index + 1]] = pixels.ravel()
 
-    def _read(self, sample: Sample) -> Array:
-        return cv2.cvtColor(fit(read_image(sample.path), self.recipe.imgsz), cv2.COLOR_BGR2RGB)
+    def _read(self, index: int) -> Array:
+        return cv2.cvtColor(fit(read_image(self.samples[index].path), self.sides[index]), cv2.COLOR_BGR2RGB)
 
     def _item(self, index: int) -> Item:
         if index < len(self.offsets) - 1:
             pixels = self.cache.numpy()[self.offsets[index] : self.offsets[index + 1]].reshape(self.shapes[index])
         else:
-            pixels = self._read(self.samples[index])
+            pixels = self._read(index)
         return Item(pixels, self.samples[index], self.source_ids[index], self.partial[index])
 
     def _plan(self, epoch: int) -> Array:

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -67,6 +68,7 @@ class Learner:
         if self.device.type != "cuda" or self.accumulate > 1 or self.dtype == torch.float32:
             return self.model
         # Launching the kernels of so small a model takes longer than running them, so they are recorded once.
+        warnings.filterwarnings("ignore", "The AccumulateGrad node's stream")  # recording uses a stream of its own
         buffers = [buffer.clone() for buffer in self.model.buffers()]
         with torch.cuda.device(self.device):
             graphed: Any = torch.cuda.make_graphed_callables(nn.Sequential(self.model), (images.clone(),))

@@ -112,7 +112,12 @@ class Trainer:
         """Returns a row for each epoch, as in metrics.csv."""
         started = time.perf_counter() - (self.history[-1]["seconds"] if self.history else 0)
         loader = torch.utils.data.DataLoader(
-            self.batches, None, sampler=self._orders(), num_workers=self.workers, worker_init_fn=_one_thread
+            self.batches,
+            batch_size=None,
+            sampler=self._orders(),
+            num_workers=self.workers,
+            worker_init_fn=_one_thread,
+            pin_memory=self.learner.device.type == "cuda",
         )
         batches = iter(loader)
         while (epoch := len(self.history)) < self.epochs:

@@ -1,0 +1,25 @@
+"""The `pigzoo` command. Each command parses, calls one job and prints, and imports the job only when it runs."""
+
+from cyclopts import App, Parameter
+
+from .. import __version__
+from . import data, deploy, learn
+from .running import run
+
+app = App(
+    name="pigzoo",
+    help="Pig behaviour from pen cameras. To see it all work, run `pigzoo demo`.",
+    version=__version__,
+    default_parameter=Parameter(negative_iterable=(), consume_multiple=True),
+)
+
+_IN_ORDER = (
+    *(learn.demo, learn.models, data.frames, data.check, data.split, learn.train, learn.eval, deploy.predict),
+    *(deploy.monitor, learn.study, learn.explain, deploy.scan, deploy.prune, deploy.export, deploy.convert),
+)
+for _place, _command in enumerate(_IN_ORDER):
+    app.command(_command, sort_key=_place)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    run(app, arguments)

@@ -1,0 +1,94 @@
+"""`pigzoo.frames`: cutting frames out of video for labelling."""
+
+import logging
+import statistics
+from collections import deque
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ..boxes import Array
+from ..errors import PigzooError
+from ..files import PathLike, output_folder, write_bytes
+from .duplicates import are_near, fingerprint
+from .images import encode_jpeg, fit
+from .sources import VIDEO_SUFFIXES, Sources, as_list, files_in
+from .video import Video
+from .write import unique_names
+
+log = logging.getLogger(__name__)
+
+BLURRED_BELOW = 0.4
+"""Of the median sharpness of the frames around it, since what is sharp differs by camera and by hour."""
+AROUND = 4
+REMEMBERED = 500
+
+
+@dataclass
+class Cut:
+    out: Path
+    written: list[Path] = field(default_factory=list)
+    blurred: int = 0
+    duplicates: int = 0
+    failed: list[str] = field(default_factory=list)
+
+
+def sharpness(bgr: Array) -> float:
+    """Fine detail against overall contrast, so that dim frames are not taken for blurred ones."""
+    grey = cv2.cvtColor(fit(bgr, 640, cv2.INTER_AREA), cv2.COLOR_BGR2GRAY)
+    return float(cv2.Laplacian(grey, cv2.CV_32F).var() / (grey.var() + 25))
+
+
+def frame_name(video: str, second: float) -> str:
+    seconds, milliseconds = divmod(round(second * 1000), 1000)
+    return f"{video}_{seconds // 3600:02}h{seconds // 60 % 60:02}m{seconds % 60:02}s{milliseconds:03}.jpg"
+
+
+def frames(videos: Sources, out: PathLike | None = None, *, every: float = 5.0, keep_all: bool = False) -> Cut:
+    """Save a frame every so many seconds, named after its video and its time.
+
+    keep_all: also save blurred frames, and near-duplicates of earlier ones.
+    """
+    cut = Cut(output_folder(out, "frames"))
+    files = list(dict.fromkeys(file for source in as_list(videos) for file in files_in(source, VIDEO_SUFFIXES)))
+    for file, name in zip(files, unique_names(files), strict=True):
+        try:
+            with Video(file) as video:
+                _cut_video(video, Path(name).stem, every, keep_all, cut)
+            if video.fault:
+                raise PigzooError(f"{file}: {video.fault}")
+        except PigzooError as error:
+            log.warning(error)
+            cut.failed.append(str(error))
+    return cut
+
+
+def _cut_video(video: Video, name: str, every: float, keep_all: bool, cut: Cut) -> None:
+    recent: deque[float] = deque(maxlen=2 * AROUND + 1)
+    waiting: deque[tuple[float, Array, float]] = deque()
+    kept: deque[Array] = deque(maxlen=REMEMBERED)
+
+    def judge(second: float, bgr: Array, sharp: float) -> None:
+        print_ = fingerprint(bgr)
+        if not keep_all and sharp < BLURRED_BELOW * statistics.median(recent):
+            cut.blurred += 1
+        elif not keep_all and kept and are_near(np.array(kept), print_).any():
+            cut.duplicates += 1
+        else:
+            kept.append(print_)
+            path, content = cut.out / frame_name(name, second), encode_jpeg(bgr, 95)
+            if not path.exists():
+                write_bytes(path, content)
+            elif path.read_bytes() != content:
+                raise PigzooError(f"{path} exists, and shows something else; it may have labels. Choose another --out.")
+            cut.written.append(path)
+
+    for frame in video.frames(every, regular=True):
+        recent.append(sharpness(frame.bgr))
+        waiting.append((*frame, recent[-1]))
+        if len(waiting) > AROUND:
+            judge(*waiting.popleft())
+    for rest in waiting:
+        judge(*rest)

@@ -1,0 +1,53 @@
+"""What a source on the command line stands for: files, folders, patterns and streams."""
+
+import glob
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import require
+from ..files import PathLike, find_files, is_litter
+
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".mkv", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
+    *(".wmv", ".asf", ".flv", ".webm", ".dav", ".h264", ".h265"),
+)
+
+Sources = PathLike | Sequence[PathLike]
+
+
+def as_list(sources: Sources) -> list[PathLike]:
+    return list(sources) if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
+
+
+def is_stream(source: PathLike) -> bool:
+    return bool(re.match(r"(rtsps?|https?)://", str(source), re.IGNORECASE))
+
+
+def without_secrets(source: str) -> str:
+    """A stream's scheme, host and port. Cameras take passwords before the host, in the path and in the query."""
+    scheme, mark, rest = source.partition("://")
+    if not mark:
+        return source
+    before, at, after = rest.rpartition("@")
+    # A password may hold any character, so an @ after a slash or a question mark could be on either side of the host.
+    host = "camera" if at and re.search("[/?#]", before) else re.split("[/?#]", after)[0]
+    return f"{scheme}://{host}"
+
+
+def files_in(source: PathLike, suffixes: Sequence[str], apart_from: Path | None = None) -> list[Path]:
+    """A file itself, the files under a folder, or a pattern's matches: Windows leaves `*.jpg` to the program."""
+    path = Path(source)
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        found = find_files(path, suffixes)
+        if apart_from and not path.resolve().is_relative_to(results := apart_from.resolve()):
+            inner = results.relative_to(path.resolve()) if results.is_relative_to(path.resolve()) else None
+            found = [file for file in found if inner is None or not file.is_relative_to(path / inner)]
+    else:
+        found = [Path(name) for name in sorted(glob.glob(str(source))) if name.lower().endswith(tuple(suffixes))]
+        found = [file for file in found if not is_litter(file.name)]
+    shown = without_secrets(str(source))
+    require(found, f"{shown}: holds no {', '.join(suffixes[:4])} or such file" if path.is_dir() else f"{shown}: no such file")
+    return found

@@ -1,0 +1,62 @@
+"""`pigzoo.check`: a dataset's findings, and a contact sheet of its labels."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from ..data.annotate import colour, contact_sheet, draw_boxes, preview
+from ..data.check import Findings, inspect
+from ..data.classes import ClassEdits, Renames
+from ..data.dataset import Dataset, Problem
+from ..data.images import write_jpeg
+from ..data.read import read_dataset
+from ..errors import PigzooError
+from ..ethogram import Meanings
+from ..files import PathLike
+
+log = logging.getLogger(__name__)
+
+SHEET_IMAGES = 24
+
+
+def check(
+    data: PathLike,
+    *,
+    out: PathLike | None = None,
+    duplicates: bool = True,
+    rename: Renames = (),
+    drop: Sequence[str] = (),
+    ethogram: Meanings | None = None,
+) -> Findings:
+    """Count a dataset's images and boxes, and list every problem. Errors are listed too, not raised.
+
+    out: a folder for contact_sheet.jpg.
+    duplicates: look for near-duplicate frames across splits, which means decoding every image.
+    """
+    try:
+        dataset = read_dataset(data, strict=False)
+    except PigzooError as error:
+        return Findings(None, [], None, {}, [Problem("error", str(data), None, str(error))], [])
+    if rename or drop:
+        edits = ClassEdits.of(rename, drop)
+        edits.check(dataset.classes)
+        dataset = edits.apply(dataset)
+    if out is not None:
+        _contact_sheet(dataset, Path(out) / "contact_sheet.jpg")
+    return inspect(dataset, ethogram, duplicates)
+
+
+def _contact_sheet(dataset: Dataset, path: Path) -> None:
+    samples, pictures = list(dataset.samples), []
+    for index in np.linspace(0, len(samples) - 1, min(len(samples), SHEET_IMAGES)).astype(int):
+        with suppress(PigzooError):  # already among the findings
+            pixels, zoom = preview(sample := samples[index], 480)
+            ids = sample.class_id.tolist()
+            names = [dataset.classes[k] for k in ids if len(dataset.classes) > 1]
+            pictures.append(draw_boxes(pixels, sample.xyxy * zoom, [colour(k) for k in ids], names))
+    if pictures:
+        write_jpeg(path, contact_sheet(pictures))
+        log.info(f"Wrote {path}")

@@ -1,0 +1,143 @@
+"""`pigzoo.export`: a model for another runtime, checked against its source before it is kept."""
+
+import copy
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+
+from .. import hardware
+from ..boxes import Array
+from ..data import drawn
+from ..data.dataset import Dataset
+from ..data.images import read_image
+from ..data.read import read_dataset
+from ..errors import one_of, require
+from ..evaluation.metrics import Evaluation
+from ..files import PathLike
+from ..inference import export as convert
+from ..inference.openvino_runtime import MODEL_FILE
+from ..inference.predictor import Predictor
+from ..inference.preprocess import letterbox
+from ..inference.quantize import quantize_onnx, quantize_openvino
+from ..inference.runtime import export_format
+from ..models.detector import Detector
+from ..models.factory import load
+from .evaluate import evaluate
+
+FORMATS = {"onnx": ".onnx", "openvino": ".xml", "pt2": ".pt2"}
+CALIBRATION_FRAMES = 128
+MAX_SCORE_ERROR, MAX_BOX_ERROR = 0.005, 0.5
+
+
+@dataclass(frozen=True)
+class Export:
+    """It can be passed wherever a checkpoint can, and stands for `path`."""
+
+    path: Path
+    score_error: float
+    box_error: float
+    """The largest differences from the source in float32, before any INT8, over all cells; boxes in pixels."""
+    float32: Evaluation | None = None
+    exported: Evaluation | None = None
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def export(
+    model: Detector | PathLike,
+    out: PathLike | None = None,
+    *,
+    format: str | None = None,
+    int8: bool = False,
+    data: PathLike | None = None,
+    by: str = "class",
+    max_loss: float = 0.05,
+) -> Export:
+    """Write a model as "onnx", "openvino" or "pt2". The default follows the suffix of `out`.
+
+    out: a file; for OpenVINO, an .xml file or a folder. The default lies beside the checkpoint's name.
+    data: frames to calibrate INT8 on (train), and to score the export on (val), `by` class or as in `evaluate`.
+    max_loss: an export that loses more mAP50-95 than this is not kept.
+    """
+    kind = one_of(format or (out and export_format(Path(out))) or "onnx", FORMATS, "export format")
+    require(not int8 or data is not None, "INT8 is calibrated on your frames; give them with --data")
+    require(not int8 or kind != "pt2", "INT8 is for onnx and openvino")
+    stem = "model" if isinstance(model, Detector) else Path(model).stem
+    target = Path(out or f"{stem}{'_int8' * int8}{FORMATS[kind]}")
+    if target.is_dir() or (target.suffix.lower() != FORMATS[kind] and kind == "openvino" and not export_format(target)):
+        file = target / (MODEL_FILE if kind == "openvino" else f"{stem}{FORMATS[kind]}")
+    else:
+        file = target = target if target.suffix else target.with_suffix(FORMATS[kind])
+    require(file.suffix.lower() == FORMATS[kind], f"The name of an {kind} export must end in {FORMATS[kind]}, not {out}")
+    source, dataset = copy.deepcopy(load(model)).cpu().eval(), read_dataset(data) if data is not None else None
+    before = dataset and evaluate(dataset, source, by=by, device="cpu", precision="float32")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".") as scratch:
+        draft = Path(scratch) / file.name
+        errors = _write(source, kind, draft, _calibration(dataset, source.card.imgsz) if int8 and dataset else [])
+        after = dataset and evaluate(dataset, draft, by=by, device="cpu")
+        if before and after:
+            loss = before.map50_95 - after.map50_95
+            scores = f"{before.map50_95:.4f} to {after.map50_95:.4f}"
+            require(loss <= max_loss, f"The export takes mAP50-95 from {scores}, so it is not kept (--max-loss {max_loss})")
+            if int8 and after.split == "val":
+                convert.replace_card(draft, replace(source.card, threshold=after.threshold))
+        for part in sorted(Path(scratch).iterdir()):
+            part.replace(file.with_name(part.name))
+    return Export(target if kind == "openvino" else file, *errors, before, after)
+
+
+def _write(source: Detector, kind: str, file: Path, calibration: Sequence[Array]) -> tuple[float, float]:
+    if kind == "openvino":
+        converted = convert.to_openvino(source)
+        import openvino
+
+        openvino.save_model(converted, file, compress_to_fp16=False)
+    else:
+        file.write_bytes(convert.to_onnx(source) if kind == "onnx" else convert.to_pt2(source))
+    if kind == "pt2":
+        with convert.quietly():
+            errors = _verify(source, _as_runtime(torch.export.load(file).module()))
+    else:
+        errors = _verify(source, lambda pixels: Predictor(file, precision="float32").runtime(pixels, -1))
+    if calibration and kind == "onnx":
+        file.write_bytes(quantize_onnx(file.read_bytes(), calibration))
+    elif calibration:
+        openvino.save_model(quantize_openvino(converted, calibration), file, compress_to_fp16=False)
+    return errors
+
+
+def _as_runtime(module: torch.nn.Module) -> Callable[[Array], list[tuple[Array, Array]]]:
+    @torch.no_grad()
+    def run(pixels: Array) -> list[tuple[Array, Array]]:
+        xyxy, scores = module(hardware.to_input(torch.from_numpy(pixels), torch.device("cpu")).contiguous())
+        return list(zip(xyxy.numpy(), scores.numpy(), strict=True))
+
+    return run
+
+
+def _verify(source: Detector, run: Callable[[Array], list[tuple[Array, Array]]]) -> tuple[float, float]:
+    """Compare every cell, on a wide frame and on a batch of tall ones: shapes that the export was not made with."""
+    rng = np.random.default_rng(0)
+    wide, *others = (drawn.draw(*drawn.random_scene(rng))[0] for _ in range(4))
+    tall = [letterbox(cv2.transpose(picture), 224).pixels for picture in others]
+    score_error = box_error = 0.0
+    for pixels in (letterbox(wide, source.card.imgsz).pixels[None], np.stack(tall)):
+        for (xyxy, scores), (true_xyxy, true_scores) in zip(run(pixels), _as_runtime(source)(pixels), strict=True):
+            score_error = float(np.max([score_error, np.abs(scores - true_scores).max()]))
+            box_error = float(np.max([box_error, np.abs(xyxy - true_xyxy).max()]))
+    agrees = score_error <= MAX_SCORE_ERROR and box_error <= MAX_BOX_ERROR
+    require(agrees, f"The export differs from its source by {score_error:.3g} in score and {box_error:.3g} px; not kept")
+    return score_error, box_error
+
+
+def _calibration(dataset: Dataset, imgsz: int) -> list[Array]:
+    samples = dataset.splits.get("train") or list(dataset.samples)
+    chosen = np.linspace(0, len(samples) - 1, min(len(samples), CALIBRATION_FRAMES)).astype(int)
+    return [letterbox(read_image(samples[index].path), imgsz).pixels for index in chosen]

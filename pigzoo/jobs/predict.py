@@ -1,0 +1,160 @@
+"""`pigzoo.predict`: boxes for images and videos, as tables, pictures and labels."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from ..boxes import Array, to_xywh
+from ..data.annotate import annotate
+from ..data.dataset import Dataset, Sample
+from ..data.images import SUFFIXES, read_image, write_jpeg
+from ..data.sources import VIDEO_SUFFIXES, Sources, as_list, files_in, is_stream
+from ..data.write import WRITERS, unique_names, write_dataset
+from ..detections import Detections
+from ..errors import PigzooError, one_of, require
+from ..files import PathLike, atomic, csv_rows, output_folder, require_empty
+from ..inference.postprocess import Candidates
+from ..inference.predictor import Predictor
+from ..models.zoo import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from ..models.detector import Detector
+
+log = logging.getLogger(__name__)
+
+HEADER = ("file", "time_s", "class", "confidence", "x1", "y1", "x2", "y2")
+
+Record = Callable[[Path, float | None, Detections], None]
+
+
+@dataclass
+class Predictions:
+    out: Path
+    frames: int = 0
+    boxes: int = 0
+    failed: list[str] = field(default_factory=list)
+
+    def fail(self, error: object) -> None:
+        log.warning(error)
+        self.failed.append(str(error))
+
+
+def predict(
+    sources: Sources,
+    weights: Predictor | Detector | PathLike = DEFAULT_MODEL,
+    *,
+    out: PathLike | None = None,
+    conf: float | None = None,
+    images: bool = True,
+    labels: str | None = None,
+    every: float = 0,
+    video: bool = False,
+    device: str | None = None,
+    runtime: str = "auto",
+    precision: str = "auto",
+    imgsz: int | None = None,
+) -> Predictions:
+    """Write detections.csv and detections.json for images, videos and folders of them. A bad file is passed over.
+
+    images: also write each image with its boxes drawn, under annotated/.
+    labels: "yolo", "voc" or "coco": also write the images and their boxes under dataset/, for correction.
+    every: seconds between the frames taken from a video; 0 takes them all.
+    video: also write each video with its boxes drawn, under annotated/.
+    """
+    result = Predictions(output_folder(out, "predict"))
+    if labels:
+        one_of(labels, WRITERS, "label format")
+        require_empty(result.out / "dataset")
+    require(not any(map(is_stream, as_list(sources))), "A stream has no end; use `pigzoo monitor` for it")
+    listed = (file for source in as_list(sources) for file in files_in(source, SUFFIXES + VIDEO_SUFFIXES, result.out))
+    files = [file for file in dict.fromkeys(listed) if file.parent != result.out / "annotated"]
+    require(files, "Name at least one image, video or folder")
+    predictor = weights if isinstance(weights, Predictor) else Predictor(weights, conf, device, runtime, precision, imgsz)
+    pictures = {file: result.out / "annotated" / name for file, name in zip(files, unique_names(files), strict=True)}
+    videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
+    stills = [file for file in files if file.suffix.lower() not in VIDEO_SUFFIXES]
+    samples = []
+    with _tables(result) as record:
+        for file, size, found in _stills(predictor, stills, pictures if images else {}, result):
+            record(file, None, found)
+            if labels:
+                samples.append(Sample.of(file, *size, found.xyxy, found.class_id))
+        for file in videos:
+            try:
+                _video(predictor, file, every, pictures[file].with_suffix(".mp4") if video else None, record)
+            except PigzooError as error:
+                result.fail(error)
+    if labels and samples:
+        write_dataset(Dataset(result.out, labels, predictor.classes, {"train": samples}), result.out / "dataset", labels)
+    return result
+
+
+def _stills(
+    predictor: Predictor, files: Sequence[Path], pictures: dict[Path, Path], result: Predictions
+) -> Iterator[tuple[Path, tuple[int, int], Detections]]:
+    def read(file: Path) -> Array | None:
+        try:
+            return read_image(file)
+        except PigzooError as error:
+            result.fail(error)
+            return None
+
+    def finish(file: Path, pixels: Array, candidates: Candidates) -> tuple[Path, tuple[int, int], Detections]:
+        found = predictor.choose(candidates)
+        if pictures:
+            write_jpeg(pictures[file].with_suffix(".jpg"), annotate(pixels, found))
+        return file, candidates.size, found
+
+    done = predictor.pipeline(files, read, finish, predictor.conf)
+    yield from tqdm(done, total=len(files), unit="image", leave=False, disable=None)
+
+
+def _video(predictor: Predictor, file: Path, every: float, annotated: Path | None, record: Record) -> None:
+    from ..data.video import Video
+    from ..data.video_writer import VideoWriter
+
+    with Video(file) as source, ExitStack() as stack:
+        writer = annotated and stack.enter_context(VideoWriter(annotated))
+        frames = source.frames(every, regular=True)
+        done = predictor.pipeline(frames, lambda one: one.bgr, lambda one, _, c: (one, predictor.choose(c)), predictor.conf)
+        for frame, found in tqdm(done, file.name, unit="frame", leave=False, disable=None):
+            record(file, frame.second, found)
+            if writer:
+                writer.add(frame.second, annotate(frame.bgr, found))
+    require(not source.fault, f"{file}: {source.fault}")
+
+
+@contextmanager
+def _tables(result: Predictions) -> Iterator[Record]:
+    """Yields a function that adds one frame's boxes to the CSV table and to the COCO results."""
+    with (
+        csv_rows(result.out / "detections.csv", HEADER) as add,
+        atomic(result.out / "detections.json") as partial,
+        partial.open("w", encoding="utf-8") as coco,
+    ):
+
+        def record(file: Path, second: float | None, found: Detections) -> None:
+            result.frames += 1
+            xyxy = found.xyxy.astype(float)
+            columns = found.class_id, found.confidence.astype(float).round(5), xyxy.round(2), to_xywh(xyxy).round(2)
+            image = {"image_id": result.frames, "file_name": file.as_posix()} | ({} if second is None else {"time_s": second})
+            entries = []
+            for class_id, score, corners, bbox in zip(*(column.tolist() for column in columns), strict=True):
+                name = found.classes[class_id]
+                add((image["file_name"], second, name, score, *corners))
+                entries.append({**image, "category_id": class_id, "category_name": name, "bbox": bbox, "score": score})
+            if entries:
+                coco.write((",\n" if result.boxes else "") + json.dumps(entries)[1:-1])
+            result.boxes += len(found)
+
+        coco.write("[")
+        yield record
+        coco.write("]\n")

@@ -1,0 +1,140 @@
+"""Parameters and arithmetic, counted by fvcore: completely, and in each paper's own way."""
+
+import copy
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from fvcore.nn import FlopCountAnalysis
+from fvcore.nn.jit_handles import get_shape
+from torch import Tensor, nn
+
+from ..errors import require
+from ..layers import DeformConv
+from .card import check_imgsz
+from .detector import Detector
+from .grid import BINS
+from .spec import Spec
+from .zoo import ZOO
+
+# Operators that touch each value once. By the field's convention they are not counted; any other must be.
+_NOT_COUNTED = (
+    *("add", "add_", "sub", "mul", "mul_", "div", "neg", "mean", "sum", "amax", "softmax", "expand_as", "pow"),
+    *("sigmoid", "silu", "silu_", "relu6", "hardtanh", "gelu", "tanh", "hardswish", "hardsigmoid", "leaky_relu"),
+    *("max_pool2d", "avg_pool2d", "adaptive_avg_pool2d", "upsample_nearest2d", "upsample_bilinear2d"),
+    *("group_norm", "layer_norm"),
+)
+
+
+@dataclass(frozen=True)
+class Complexity:
+    parameters: int
+    fused_parameters: int
+    gflops: float
+    """2 × every multiply-add of the fused model: convolutions, deformable convolutions and matrix products."""
+    epp_gflops: float
+    """The EPP paper's way: 2 × (plain convolutions' multiply-adds + 4 × batch-norm outputs), unfused."""
+    dm_gd_gflops: float
+    """The DM-GD paper's way: 2 × plain convolutions' multiply-adds, fused."""
+    blocks: dict[str, tuple[int, int, float]]
+    """For each block: parameters, fused parameters and complete GFLOPs."""
+
+    @property
+    def epp_millions(self) -> float:
+        """Parameters as the EPP paper prints them: it counts the constant bin values too."""
+        return (self.parameters + BINS) / 1e6
+
+
+class _Network(nn.Module):
+    """Up to the logits: decoding is left out, as in both papers."""
+
+    def __init__(self, model: Detector) -> None:
+        super().__init__()
+        self.backbone, self.neck, self.head = model.backbone, model.neck, model.head
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        return self.head(self.neck(self.backbone(images)))[:2]
+
+
+def _values(value: Any) -> int:
+    return math.prod(get_shape(value))
+
+
+def _analyse(model: Detector, imgsz: int) -> Any:
+    for module in model.modules():
+        if isinstance(module, DeformConv):
+            module.form = "torchvision"
+    analysis = FlopCountAnalysis(_Network(model).eval(), torch.zeros(1, 3, imgsz, imgsz))
+    analysis.unsupported_ops_warnings(False).uncalled_modules_warnings(False).tracer_warnings("none")
+    analysis.set_op_handle(
+        **{f"aten::{name}": lambda *_: Counter() for name in _NOT_COUNTED},
+        **{
+            "aten::batch_norm": lambda _, outputs: _values(outputs[0]),
+            "aten::matmul": lambda inputs, outputs: _values(outputs[0]) * get_shape(inputs[0])[-1],
+            "torchvision::deform_conv2d": lambda inputs, outputs: _values(outputs[0]) * math.prod(get_shape(inputs[1])[1:]),
+        },
+    )
+    with torch.no_grad():
+        unknown = analysis.unsupported_ops()
+    require(not unknown, f"No rule counts these operators, so the total would be too low: {', '.join(unknown)}")
+    return analysis
+
+
+def _parameters(module: nn.Module) -> int:
+    return sum(parameter.numel() for parameter in module.parameters())
+
+
+def _fused_analysis(model: Detector, imgsz: int) -> tuple[Detector, Any]:
+    fused = copy.deepcopy(model).cpu().fuse()
+    analysis = _analyse(fused, check_imgsz(imgsz))
+    return fused, analysis
+
+
+def gflops(model: Detector, imgsz: int = 640) -> float:
+    """`Complexity.gflops` alone, in half the time."""
+    return 2 * _fused_analysis(model, imgsz)[1].total() / 1e9
+
+
+def complexity(model: Detector, imgsz: int = 640) -> Complexity:
+    """Count for one square image of this size."""
+    fused, analysis = _fused_analysis(model, imgsz)
+    unfused = _analyse(copy.deepcopy(model).cpu(), imgsz).by_operator()
+    by_module = analysis.by_module()
+    blocks = {}
+    for name, block in model.named_modules():
+        if name.count(".") == 1 and _parameters(block):
+            inside = [name] if by_module[name] else [f"{name}.{child}" for child, _ in block.named_children()]
+            macs = sum(by_module[one] for one in inside)
+            blocks[name] = _parameters(block), _parameters(fused.get_submodule(name)), 2 * macs / 1e9
+    return Complexity(
+        _parameters(model),
+        _parameters(fused),
+        2 * analysis.total() / 1e9,
+        2 * (unfused["conv"] + 4 * unfused["batch_norm"]) / 1e9,
+        2 * analysis.by_operator()["conv"] / 1e9,
+        blocks,
+    )
+
+
+def _pruned(width: int) -> Spec:
+    return ZOO["epp_yolov8n"].spec.changed(hidden={"neck_p5_bottom_up": width})
+
+
+# What the papers print at 640×640, as (spec, classes): (paper, millions of parameters, GFLOPs). For comparison only.
+PUBLISHED: dict[tuple[Spec, int], tuple[str, str, str]] = {
+    (ZOO["yolov8n"].spec, 12): ("epp", "3.013", "8.206"),
+    (ZOO["yolov8n_ema"].spec, 12): ("epp", "3.014", "8.227"),
+    (ZOO["yolov8n_bfa"].spec, 12): ("epp", "2.920", "7.667"),
+    (ZOO["yolov8n_plc"].spec, 12): ("epp", "2.920", "8.131"),
+    (ZOO["yolov8n_ema_bfa"].spec, 12): ("epp", "2.921", "7.688"),
+    (ZOO["yolov8n_ema_plc"].spec, 12): ("epp", "2.920", "8.152"),
+    (ZOO["yolov8n_bfa_plc"].spec, 12): ("epp", "2.827", "7.592"),
+    (ZOO["epp_yolov8n_unpruned"].spec, 12): ("epp", "2.828", "7.613"),
+    (_pruned(88), 12): ("epp", "2.610", "7.439"),
+    (_pruned(80), 12): ("epp", "2.574", "7.410"),
+    (_pruned(72), 12): ("epp", "2.539", "7.382"),
+    (ZOO["yolov8n"].spec, 7): ("dm_gd", "3.0", "8.1"),
+    (ZOO["dm_gd_yolo"].spec, 7): ("dm_gd", "6.0", "10.0"),
+}
