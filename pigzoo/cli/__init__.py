@@ -10,6 +10,7 @@ app = App(
     name="pigzoo",
     help="Pig behaviour from pen cameras. To see it all work, run `pigzoo demo`.",
     version=__version__,
+    suppress_keyboard_interrupt=False,
     default_parameter=Parameter(negative_iterable=(), consume_multiple=True),
 )
 

@@ -26,7 +26,7 @@ def run(app: App, arguments: list[str] | None = None) -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        app(arguments, print_error=False, exit_on_error=False, result_action="return_value", suppress_keyboard_interrupt=False)
+        app(arguments, print_error=False, exit_on_error=False, result_action="return_value")
     except CycloptsError as error:
         _fail(re.sub(r"\w+://\S+", "(a stream's address)", str(error)), 2)
     except PigzooError as error:
