@@ -3,7 +3,9 @@
 import csv
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -119,12 +121,21 @@ def as_cell(value: object) -> object:
 
 
 @contextmanager
-def csv_rows(path: Path, header: Sequence[str]) -> Iterator[Any]:
-    """Yield a function that adds one row. Excel reads UTF-8 only after a byte-order mark."""
-    with atomic(path) as partial, partial.open("w", newline="", encoding="utf-8-sig") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(as_cell, header))
-        yield lambda row: writer.writerow(map(as_cell, row))
+def csv_rows(path: Path, header: Sequence[str]) -> Iterator[Callable[[Iterable[object]], None]]:
+    """Yield a function that adds one row. A table that is not all ASCII gets the byte-order mark that Excel needs."""
+    with atomic(path) as partial, tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=path.parent) as rows:
+        writer = csv.writer(rows)
+
+        def add(row: Iterable[object]) -> None:
+            writer.writerow([as_cell(value) if isinstance(value, str) else value for value in row])
+
+        add(header)
+        yield add
+        rows.seek(0)
+        is_ascii = all(chunk.isascii() for chunk in iter(lambda: rows.read(MEGABYTE), ""))
+        rows.seek(0)
+        with partial.open("w", newline="", encoding="ascii" if is_ascii else "utf-8-sig") as file:
+            shutil.copyfileobj(rows, file)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,6 +1,8 @@
 """Overlapping slow steps, such as decoding, with the caller's own work, in bounded memory."""
 
 import os
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -25,3 +27,25 @@ def map_ahead(function: Callable[[A], B], items: Iterable[A], threads: int = 0, 
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+class Periodic:
+    """While entered, calls a function every so many seconds, or more rarely if it would take over 5 % of the time."""
+
+    def __init__(self, function: Callable[[], object], seconds: float) -> None:
+        self._function, self._seconds, self._stop = function, seconds, threading.Event()
+        self._thread = threading.Thread(target=self._repeat, daemon=True)
+
+    def _repeat(self) -> None:
+        took = 0.0
+        while not self._stop.wait(max(self._seconds, 20 * took)):
+            start = time.monotonic()
+            self._function()
+            took = time.monotonic() - start
+
+    def __enter__(self) -> None:
+        self._thread.start()
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.join()

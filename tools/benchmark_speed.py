@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -63,7 +62,9 @@ class Race:
         offline = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "false", "OMP_NUM_THREADS": str(min(cores(), 8))}
         start, peak = time.perf_counter(), 0
         with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-            process = psutil.Popen(list(map(str, command)), cwd=self.work, env=os.environ | offline, stdout=output, stderr=errors)
+            process = psutil.Popen(
+                list(map(str, command)), cwd=self.work, env=os.environ | offline, stdout=output, stderr=errors
+            )
             while process.poll() is None:
                 peak = max(peak, process.memory_info().rss)
                 time.sleep(0.03)
@@ -80,16 +81,22 @@ class Race:
 
     def theirs(self, task: str, **options: Any) -> Measure:
         options |= {"threads": min(cores(), 8), "device": "cpu" if self.device == "cpu" else 0}
-        return self.measure(self.peer, Path(__file__).with_name("peer_worker.py").resolve(), task, json.dumps(options, default=str))
+        return self.measure(
+            self.peer, Path(__file__).with_name("peer_worker.py").resolve(), task, json.dumps(options, default=str)
+        )
 
-    def row(self, name: str, ours: Callable[[], Measure], theirs: Callable[[], Measure], per_frame: bool = False) -> list[Cell]:
+    def row(
+        self, name: str, ours: Callable[[], Measure], theirs: Callable[[], Measure], per_frame: bool = False
+    ) -> list[Cell]:
         turns = [[side() for side in (ours, theirs)[: 2 if self.peer else 1]] for _ in range(self.rounds)]
         times, peaks = [], []
         for side in zip(*turns, strict=True):
             values = [1000 * statistics.median(json.loads(one.output)) if per_frame else one.seconds for one in side]
             times.append(round(statistics.median(values), 2))
             peaks.append(round(max(one.megabytes for one in side)))
-        both = [times[1], round(times[1] / times[0], 2), peaks[0], peaks[1]] if self.peer else [None, None, peaks[0], None]
+        both = (
+            [times[1], round(times[1] / times[0], 2), peaks[0], peaks[1]] if self.peer else [None, None, peaks[0], None]
+        )
         print(name, times, file=sys.stderr)
         return [f"{name} ({'ms' if per_frame else 's'})", times[0], *both]
 
@@ -140,14 +147,19 @@ def benchmark(
         dataset = pigzoo.read_dataset(data)
         write_dataset(dataset, copy, "yolo")
         for number, sample in enumerate(islice(cycle(dataset.splits["val"]), 1000 if "folder" in tasks else 30)):
-            write_jpeg(folder / f"{number:04}.jpg", cv2.resize(read_image(sample.path), (1920, 1080), interpolation=cv2.INTER_CUBIC))
+            write_jpeg(
+                folder / f"{number:04}.jpg",
+                cv2.resize(read_image(sample.path), (1920, 1080), interpolation=cv2.INTER_CUBIC),
+            )
         files, settings = sorted(folder.iterdir())[:30], copy / "data.yaml"
         ours = fast = weights.resolve()
         theirs = their_fast = Path(shutil.copy(peer_weights, race.work)) if peer_weights else None
         if device == "cpu" and {"frame-int8", "folder"} & set(tasks):
             fast = pigzoo.export(ours, race.work / "int8.xml", int8=True, data=copy).path
             if peer:
-                their_fast = race.work / json.loads(race.theirs("export", weights=theirs, data=settings, imgsz=[384, 640]).output)
+                their_fast = race.work / json.loads(
+                    race.theirs("export", weights=theirs, data=settings, imgsz=[384, 640]).output
+                )
 
         def frame_row(name: str, mine: Path, other: Path | None) -> list[Cell]:
             return race.row(
@@ -170,16 +182,37 @@ def benchmark(
             other = {"weights": theirs, "data": settings, "imgsz": imgsz, "plots": plots}
             races.append(("eval", f"eval{', with plots' * plots}", mine, "eval", other))
         for every in (2, 1):
-            mine = ["monitor", video and video.resolve(), "--weights", ours, "--imgsz", 640, "--every", every, "--out", "{out}"]
+            mine = [
+                "monitor",
+                video and video.resolve(),
+                "--weights",
+                ours,
+                "--imgsz",
+                640,
+                "--every",
+                every,
+                "--out",
+                "{out}",
+            ]
             other = {"weights": theirs, "source": video and video.resolve(), "vid_stride": 25 * every, "imgsz": 640}
             races.append(("video", f"Video, every {every} s", mine, "stream", other))
         mine = ["train", copy, "--model", "yolov8n", "--init", "none", "--out", "{out}"]
         other = {"weights": "yolov8n.yaml", "data": settings, "epochs": epochs, "imgsz": imgsz, "batch": 16}
-        races.append(("train", f"train, {epochs} epochs", [*mine, "--epochs", epochs, "--imgsz", imgsz, "--batch", 16], "train", other))
+        races.append(
+            (
+                "train",
+                f"train, {epochs} epochs",
+                [*mine, "--epochs", epochs, "--imgsz", imgsz, "--batch", 16],
+                "train",
+                other,
+            )
+        )
         for task, name, mine, action, other in races:
             if task in tasks:
                 race.rounds = 1 if task == "train" else rounds
-                rows.append([*race.row(name, partial(race.ours, *mine), partial(race.theirs, action, **other)), None, None])
+                rows.append(
+                    [*race.row(name, partial(race.ours, *mine), partial(race.theirs, action, **other)), None, None]
+                )
     header = "Task", "pigzoo", "Peer", "Ratio", "pigzoo MB", "Peer MB", "pigzoo mAP50-95", "Peer mAP50-95"
     print(Table(hardware.describe(hardware.choose_device(device)), header, rows).markdown())
 

@@ -43,7 +43,9 @@ def train(name: Literal["epp_yolov8n", "yolov8n", "dm_gd_yolo"], /, *, out: Path
 
     def stage(label: str, init: str, dense: float) -> Path:
         data, recipe = parts(Path(os.environ["PIGZOO_DATA"]), dense), str(FOLDER / "recipe.yaml")
-        return pigzoo.train(data, name, out=out / label, init=init, recipe=recipe, epochs=EPOCHS[label], resume=True).best
+        return pigzoo.train(
+            data, name, out=out / label, init=init, recipe=recipe, epochs=EPOCHS[label], resume=True
+        ).best
 
     start = str(stage("dense-pen-left-out", "none", 0)) if name == "epp_yolov8n" else "epp_yolov8n"
     ship(name, stage(name, start, 0.2))

@@ -25,7 +25,13 @@ def frames(*videos: str, out: Path | None = None, every: float = 5.0, keep_all: 
 
 
 def check(
-    data: Path, /, *, json: Flag = False, out: Path | None = None, duplicates: bool = True, classes: Classes | None = None
+    data: Path,
+    /,
+    *,
+    json: Flag = False,
+    out: Path | None = None,
+    duplicates: bool = True,
+    classes: Classes | None = None,
 ) -> None:
     """Count a dataset's images and boxes, and list its problems.
 

@@ -44,12 +44,14 @@ def monitor(
     start: str | None = None,
     timezone: str | None = None,
     zones: Path | None = None,
+    events: list[str] | None = None,
     hold: float = 4.0,
     cooldown: float = 300.0,
     silence: float = 60.0,
     webhook: str | None = None,
     video: Flag = False,
     duration: float | None = None,
+    ethogram: Path | None = None,
     inference: Inference | None = None,
 ) -> None:
     """Turn pen video into time budgets, events, alerts and a report. After a kill, the same command goes on.
@@ -64,24 +66,43 @@ def monitor(
             file's name, or else in its metadata.
         timezone: The cameras' time zone, such as Europe/Amsterdam or +08:00. The default is this computer's.
         zones: A YAML file of polygons: the pen, areas to mask out, and named zones.
+        events: Classes to list as events, besides the abnormal ones.
         hold: Seconds that an abnormal behaviour must last to raise an alert; 0 alerts on its first frame.
         cooldown: Seconds after an alert in which the same one is not raised again.
         silence: Seconds without a frame after which a camera counts as silent.
         webhook: An address to which each alert is posted as JSON.
         video: Write the samples as a video with their boxes drawn.
         duration: Stop watching streams after this many seconds. The default is to go on until Ctrl+C.
+        ethogram: A YAML file with your own meanings for class names.
     """
     from ..jobs.monitor import monitor as job
 
     rules = {"hold": hold, "cooldown": cooldown, "silence": silence, "webhook": webhook, "duration": duration}
     clock = {"every": every, "start": start, "timezone": timezone}
-    done = job(sources, weights, out=out, zones=zones, video=video, **clock, **rules, **given(inference))
+    done = job(
+        sources,
+        weights,
+        out=out,
+        zones=zones,
+        video=video,
+        events=events or (),
+        ethogram=ethogram,
+        **clock,
+        **rules,
+        **given(inference),
+    )
     print(done)
     fail_if(done.failed)
 
 
 def scan(
-    weights: str, /, *, data: Path, region: str | None = None, hidden: list[int] | None = None, device: str | None = None
+    weights: str,
+    /,
+    *,
+    data: Path,
+    region: str | None = None,
+    hidden: list[int] | None = None,
+    device: str | None = None,
 ) -> None:
     """Measure what pruning each region would cost on validation.
 
@@ -129,7 +150,9 @@ def prune(
     from ..jobs.prune import prune as job
 
     cut = {"region": region, "hidden": hidden, "flops": flops, "latency": latency}
-    print(job(weights, out, data=data, distil=distil, control=control, **cut, **training_arguments(training)).table.text())
+    print(
+        job(weights, out, data=data, distil=distil, control=control, **cut, **training_arguments(training)).table.text()
+    )
     print(f"Wrote {out}")
 
 
@@ -161,7 +184,9 @@ def export(
     print(f"In float32 it is within {done.score_error:.1e} in score and {done.box_error:.1e} px of its source")
     if done.float32 and done.exported:
         before, after = done.float32.map50_95, done.exported.map50_95
-        print(f"mAP50-95 on {done.exported.split}: {before:.4f} in float32, {after:.4f} exported; it costs {before - after:.4f}")
+        print(
+            f"mAP50-95 on {done.exported.split}: {before:.4f} in float32, {after:.4f} exported; it costs {before - after:.4f}"
+        )
     print(f"Wrote {done.path}")
 
 

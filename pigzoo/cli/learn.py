@@ -63,7 +63,17 @@ def train(
     require(not share or len(share) == len(data), "--share needs one number for each dataset")
     sources = [Part(path, weight) for path, weight in zip(data, share, strict=True)] if share else data
     settings = training_arguments(training) | {k: v for k, v in (("minutes", minutes), ("seed", seed)) if v is not None}
-    job(sources, model, out=out, init=init, resume=resume, teacher=teacher, parts=given(parts), **given(classes), **settings)
+    job(
+        sources,
+        model,
+        out=out,
+        init=init,
+        resume=resume,
+        teacher=teacher,
+        parts=given(parts),
+        **given(classes),
+        **settings,
+    )
 
 
 def eval(
@@ -99,7 +109,9 @@ def eval(
 
     folder = output_folder(out, "eval") if report and (out or not json) else None
     options = given(inference) | given(classes)
-    result = evaluate(data, weights, split=split, detections=detections, val_detections=val_detections, by=by, out=folder, **options)
+    result = evaluate(
+        data, weights, split=split, detections=detections, val_detections=val_detections, by=by, out=folder, **options
+    )
     if json:
         print_json(result.to_dict())
     else:
@@ -136,9 +148,14 @@ def study(
     """
     from ..jobs.study import study as job
 
-    others = {"detections": pairs(detections or [], "--detections"), "val_detections": pairs(val_detections or [], "--val-detections")}
+    others = {
+        "detections": pairs(detections or [], "--detections"),
+        "val_detections": pairs(val_detections or [], "--val-detections"),
+    }
     options = training_arguments(training) | given(classes) | others
-    for table in job(paper, data, out=out, seeds=seeds or (42,), init=init, estimate=estimate, group=group, **options).values():
+    for table in job(
+        paper, data, out=out, seeds=seeds or (42,), init=init, estimate=estimate, group=group, **options
+    ).values():
         print(table.text(), end="\n\n")
 
 

@@ -58,17 +58,23 @@ def inspect(dataset: Dataset, meanings: Meanings | None = None, find_duplicates:
         splits[name] = SplitSummary(len(samples), sum(counts.values()), sum(not len(s.xyxy) for s in samples), counts)
         if rare := [f"{one} ({count})" for one, count in counts.items() if count < RARE_BELOW]:
             remarks.append(f"too few boxes in {name} to {'learn' if name == 'train' else 'score'}: {', '.join(rare)}")
-    remarks += [f"the classes {a!r} and {b!r} look alike; merge them with --rename" for a, b in look_alikes(dataset.classes)]
+    remarks += [
+        f"the classes {a!r} and {b!r} look alike; merge them with --rename" for a, b in look_alikes(dataset.classes)
+    ]
     problems, pairs = list(dataset.problems), []
     if find_duplicates and len(splits) > 1:
         paths, damaged = [sample.path for sample in dataset.samples], dict[Path, str]()
         sides = np.repeat(np.arange(len(splits)), [summary.images for summary in splits.values()])
         partners = duplicates.partners_across(duplicates.fingerprints(paths, damaged), sides)
         pairs = [(paths[later], paths[earlier]) for later, earlier in partners.items()]
-        problems += [Problem("error", str(path), None, text.removeprefix(f"{path}: ")) for path, text in damaged.items()]
+        problems += [
+            Problem("error", str(path), None, text.removeprefix(f"{path}: ")) for path, text in damaged.items()
+        ]
         for name, count in Counter(list(splits)[sides[later]] for later in partners).items():
             advice = "so its scores will be too high; `pigzoo split` keeps them together"
-            remarks.append(f"{count} of {splits[name].images} {name} images have a near-duplicate in another split, {advice}")
+            remarks.append(
+                f"{count} of {splits[name].images} {name} images have a near-duplicate in another split, {advice}"
+            )
     problems += [Problem("warning", str(dataset.root), None, remark) for remark in remarks]
     valid = dataset.classes and len(set(dataset.classes)) == len(dataset.classes)
     ethogram = Ethogram.of(dataset.classes, meanings) if valid else None

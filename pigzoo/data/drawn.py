@@ -88,7 +88,10 @@ class Pen:
         if pig.behaviour == "fighting":
             return [pig, replace(pig, heading=pig.heading + 2.8)]
         if pig.behaviour == "mounting":
-            return [replace(pig, behaviour="standing_idle"), replace(pig, snout=pig.behind(0.6), shade=1.08 * pig.shade)]
+            return [
+                replace(pig, behaviour="standing_idle"),
+                replace(pig, snout=pig.behind(0.6), shade=1.08 * pig.shade),
+            ]
         return [pig]
 
 
@@ -134,7 +137,11 @@ def random_scene(rng: np.random.Generator, classes: Sequence[str] = CLASSES) -> 
 
 
 def write_pens(
-    out: Path, images: Sequence[int] = (400, 60, 60), seed: int = 0, layout: str = "yolo", classes: Sequence[str] = CLASSES
+    out: Path,
+    images: Sequence[int] = (400, 60, 60),
+    seed: int = 0,
+    layout: str = "yolo",
+    classes: Sequence[str] = CLASSES,
 ) -> Path:
     """Write a drawn dataset with so many train, val and test images. `classes` is CLASSES, or its first twelve."""
     rng, splits = np.random.default_rng(seed), dict[str, list[Sample]]()

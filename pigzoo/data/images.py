@@ -98,10 +98,14 @@ def as_bgr(pixels: Array) -> Array:
         pixels = (pixels >> max(int(pixels.max()).bit_length() - 8, 0)).astype(np.uint8)
     elif pixels.dtype != np.uint8:
         in_range = pixels.dtype.kind == "f" and pixels.min() >= -0.01 and pixels.max() <= 1.01
-        require(in_range, f"An image must be uint8, uint16, or float from 0 to 1; this one is {pixels.dtype} beyond that")
+        require(
+            in_range, f"An image must be uint8, uint16, or float from 0 to 1; this one is {pixels.dtype} beyond that"
+        )
         pixels = (pixels.clip(0, 1) * 255).round().astype(np.uint8)
     pixels = np.ascontiguousarray(pixels)
-    return pixels if channels == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR if channels == 1 else cv2.COLOR_BGRA2BGR)
+    return (
+        pixels if channels == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR if channels == 1 else cv2.COLOR_BGRA2BGR)
+    )
 
 
 def fitted_size(width: int, height: int, longer_side: int) -> tuple[int, int]:

@@ -76,7 +76,9 @@ def parts_in(data: Any) -> list[Part]:
     listed = read_yaml(Path(data))
     if "datasets" not in listed:
         return [Part(data)]
-    require(list(listed) == ["datasets"] and isinstance(listed["datasets"], list), f"{data}: expected 'datasets:', a list")
+    require(
+        list(listed) == ["datasets"] and isinstance(listed["datasets"], list), f"{data}: expected 'datasets:', a list"
+    )
     return [_parse_part(entry, Path(data)) for entry in listed["datasets"]]
 
 
@@ -103,7 +105,10 @@ def _parse_part(entry: Any, file: Path) -> Part:
 
 
 def mix(
-    parts: Sequence[Part], edits: ClassEdits | None = None, meanings: Meanings | None = None, classes: Ethogram | None = None
+    parts: Sequence[Part],
+    edits: ClassEdits | None = None,
+    meanings: Meanings | None = None,
+    classes: Ethogram | None = None,
 ) -> Mixture:
     """Read the parts and settle their classes, unless `classes` gives them. `edits` apply to every part."""
     require(parts, "Name at least one dataset")
@@ -114,7 +119,9 @@ def mix(
     judge = next((index for index, part in enumerate(parts) if part.validate), 0)
     datasets[judge] = with_validation(datasets[judge], parts[judge].splits if parts[judge].weight != 0 else ())
 
-    names = [[name for name in one.classes if name not in part.coarse] for part, one in zip(parts, datasets, strict=True)]
+    names = [
+        [name for name in one.classes if name not in part.coarse] for part, one in zip(parts, datasets, strict=True)
+    ]
     behaviours = {n for own in [*names, classes.classes if classes else ()] for n in own if _is_behaviour(n)}
     # A set that says only "pig" is coarse beside one that tells behaviours apart.
     vague = [[n for n in own if is_any_pig(n) and behaviours and not behaviours & set(own)] for own in names]

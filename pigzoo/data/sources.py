@@ -49,5 +49,8 @@ def files_in(source: PathLike, suffixes: Sequence[str], apart_from: Path | None 
         found = [Path(name) for name in sorted(glob.glob(str(source))) if name.lower().endswith(tuple(suffixes))]
         found = [file for file in found if not is_litter(file.name)]
     shown = without_secrets(str(source))
-    require(found, f"{shown}: holds no {', '.join(suffixes[:4])} or such file" if path.is_dir() else f"{shown}: no such file")
+    require(
+        found,
+        f"{shown}: holds no {', '.join(suffixes[:4])} or such file" if path.is_dir() else f"{shown}: no such file",
+    )
     return found

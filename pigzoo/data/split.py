@@ -70,7 +70,11 @@ def _deal(contents: Array, shares: Array, rng: np.random.Generator) -> Array:
 
     def costs(held: Array) -> Array:
         """For each side. Lacking a class is costly, above all for the largest side, and lacking images more so."""
-        lacking = (held < 1e-12) * np.append(100, np.full(len(weights) - 1, 0.5)) * (1 + 9 * (shares == shares.max()))[:, None]
+        lacking = (
+            (held < 1e-12)
+            * np.append(100, np.full(len(weights) - 1, 0.5))
+            * (1 + 9 * (shares == shares.max()))[:, None]
+        )
         return ((held - shares[:, None]) ** 2 / shares[:, None] * weights + lacking).sum(1)
 
     best_cost, best = np.inf, np.zeros(len(contents), int)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -24,6 +25,10 @@ SLACK = 0.005
 """Of the interval. At 29.97 frames a second, key frames "every 2 s" are 2.002 s apart."""
 
 
+_UNTIMED = ("mpjpeg", "mjpeg", "h264", "hevc")
+"""Streams that carry no timestamps. Their frames are timed as they arrive."""
+
+
 class Frame(NamedTuple):
     second: float
     """From the video's first frame."""
@@ -36,12 +41,20 @@ class Video:
     def __init__(self, source: str | Path, timeout: float = TIMEOUT_S) -> None:
         self.live, self.name = is_stream(source), without_secrets(str(source))
         # A playlist posing as a video file must not reach the network.
-        options = {"rtsp_flags": "prefer_tcp"} if self.live else {"protocol_whitelist": "file"}
+        options = (
+            {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000"} if self.live else {"protocol_whitelist": "file"}
+        )
         try:
             address = str(source if self.live else Path(source).absolute())
-            self._container = av.open(address, options=options, timeout=timeout if self.live else None, metadata_errors="replace")
+            self._container = av.open(
+                address, options=options, timeout=timeout if self.live else None, metadata_errors="replace"
+            )
         except av.FFmpegError as error:
-            hint = "" if self.live or not Path(source).exists() else "; it is not a video, or it was cut off before its index"
+            hint = (
+                ""
+                if self.live or not Path(source).exists()
+                else "; it is not a video, or it was cut off before its index"
+            )
             raise PigzooError(f"{self.name}: cannot be opened ({error.strerror}){hint}") from None
         try:
             self._stream = next(iter(self._container.streams.video), None)
@@ -121,6 +134,8 @@ class Video:
             for packet in self._container.demux(video=0):
                 if not packet.size or (origin is None and not packet.is_keyframe):
                     continue
+                if self.live and self._container.format.name in _UNTIMED:
+                    packet.pts = packet.dts = round(time.monotonic() / packet.time_base)
                 stamp = packet.pts = packet.dts if packet.pts is None else packet.pts
                 if stamp is None:
                     require(origin is not None, f"{self.name}: has no timestamps; export it from the recorder as MP4")

@@ -56,7 +56,9 @@ def _label_folders(folder: Path) -> list[Path]:
     """Where the labels of a folder of images may be: under `labels` in place of `images`, or beside them."""
     parts = folder.parts
     marks = [index for index, part in enumerate(parts) if part.lower() in ("images", "jpegimages")]
-    mirrored = [Path(*parts[:index], name, *parts[index + 1 :]) for index in marks[-1:] for name in ("labels", "Labels")]
+    mirrored = [
+        Path(*parts[:index], name, *parts[index + 1 :]) for index in marks[-1:] for name in ("labels", "Labels")
+    ]
     return [*[path for path in [*mirrored, folder / "labels"] if path.is_dir()][:1], folder]
 
 

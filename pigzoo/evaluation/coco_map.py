@@ -41,7 +41,9 @@ def _index(annotations: list[dict[str, Any]], images: int, classes: int) -> COCO
     return coco
 
 
-def precision_curves(samples: Sequence[Sample], found: Sequence[Detections], classes: int) -> tuple[Array, list[Ranking]]:
+def precision_curves(
+    samples: Sequence[Sample], found: Sequence[Detections], classes: int
+) -> tuple[Array, list[Ranking]]:
     """Precision as (IoU thresholds, recall points, classes), NaN for a class with no true box; and the rankings."""
     truths: list[dict[str, Any]] = []
     results: list[dict[str, Any]] = []

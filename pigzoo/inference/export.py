@@ -65,7 +65,9 @@ def to_pt2(model: Detector) -> bytes:
     """Loading a program can run code, so the checkpoint rides along, and is all that pigzoo reads back."""
     embedded = base64.b64encode(checkpoint.to_bytes(model)).decode()
     with quietly():
-        torch.export.save(to_program(model), file := io.BytesIO(), extra_files={KEY: model.card.to_json(), _EMBEDDED: embedded})
+        torch.export.save(
+            to_program(model), file := io.BytesIO(), extra_files={KEY: model.card.to_json(), _EMBEDDED: embedded}
+        )
     return file.getvalue()
 
 

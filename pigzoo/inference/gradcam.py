@@ -26,7 +26,9 @@ def grad_cam(model: Detector, bgr: Array, box: Array, class_id: int) -> tuple[Ar
     with torch.enable_grad():
         logits = model.head(maps)
         overlap = boxes.iou(boxed.restore(decode(logits.sides, grid(images))[0].detach().numpy()), box[None])[:, 0]
-        scores = logits.classes[0, :, class_id].detach().sigmoid() * torch.from_numpy(overlap >= min(0.5, overlap.max()))
+        scores = logits.classes[0, :, class_id].detach().sigmoid() * torch.from_numpy(
+            overlap >= min(0.5, overlap.max())
+        )
         weights = scores * torch.from_numpy(overlap).float()
         gradients = torch.autograd.grad(logits.classes[0, :, class_id] @ weights, maps)
     fused = torch.zeros(images.shape[2:])

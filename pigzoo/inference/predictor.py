@@ -97,7 +97,7 @@ class Predictor:
         prepared = chain.from_iterable(map_ahead(prepare, chain(first, rest), ahead=2 * runtime.batch))
         # Only images of one shape share a batch, so that no result depends on its neighbours' padding.
         for _, alike in groupby(prepared, key=lambda one: one[2].pixels.shape):
-            while batch := list(islice(alike, runtime.batch)):  # noqa: B031
+            while batch := list(islice(alike, runtime.batch)):
                 yield from complete(batch)
 
     @staticmethod

@@ -19,7 +19,9 @@ def quantize_openvino(model: Any, frames: Sequence[Array]) -> Any:
 
     with quietly():
         # Attention, and the positions at which a deformable convolution reads, need finer steps than 8 bits give.
-        ignored = nncf.IgnoredScope(patterns=[r".*\.attention[./].*", r".*\.offsets/.*"], types=["GridSample"], validate=False)
+        ignored = nncf.IgnoredScope(
+            patterns=[r".*\.attention[./].*", r".*\.offsets/.*"], types=["GridSample"], validate=False
+        )
         calibration = nncf.Dataset([frame[None] for frame in frames])
         quantized = nncf.quantize(
             model, calibration, preset=nncf.QuantizationPreset.MIXED, subset_size=len(frames), ignored_scope=ignored

@@ -42,7 +42,9 @@ def require_extra(extra: str, *modules: str) -> None:
 
 
 def export_format(path: Path) -> str | None:
-    return "openvino" if path.is_dir() else {".onnx": "onnx", ".xml": "openvino", ".pt2": "pt2"}.get(path.suffix.lower())
+    return (
+        "openvino" if path.is_dir() else {".onnx": "onnx", ".xml": "openvino", ".pt2": "pt2"}.get(path.suffix.lower())
+    )
 
 
 def open_runtime(model: Detector | PathLike, runtime: str, device: str | None, precision: str) -> Runtime:

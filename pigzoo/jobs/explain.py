@@ -48,7 +48,9 @@ def explain(
     bgr = to_bgr(image)
     found = Predictor(models[0], conf=0.001, device="cpu", precision="float32")(bgr)
     if box is None:
-        require(1 <= instance <= len(found), f"The model finds {len(found)} boxes here, so there is no instance {instance}")
+        require(
+            1 <= instance <= len(found), f"The model finds {len(found)} boxes here, so there is no instance {instance}"
+        )
         target, index = found.xyxy[instance - 1], instance - 1
     else:
         target = boxes.clip(np.array(box, np.float32), bgr.shape[1], bgr.shape[0]) if len(box) == 4 else np.zeros(4)
@@ -59,6 +61,8 @@ def explain(
     results = [grad_cam(m, bgr, target, m.classes.index(one_of(name, m.classes, "class"))) for m in models]
     explanation = Explanation(target, name, [heat for heat, _ in results], [score for _, score in results])
     if out is not None:
-        panels = [(f"{name_of(model.spec)}: {score:.2f}", heat) for model, (heat, score) in zip(models, results, strict=True)]
+        panels = [
+            (f"{name_of(model.spec)}: {score:.2f}", heat) for model, (heat, score) in zip(models, results, strict=True)
+        ]
         draw_explanation(bgr, target, name, panels, Path(out))
     return explanation

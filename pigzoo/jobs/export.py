@@ -74,7 +74,9 @@ def export(
         file = target / (MODEL_FILE if kind == "openvino" else f"{stem}{FORMATS[kind]}")
     else:
         file = target = target if target.suffix else target.with_suffix(FORMATS[kind])
-    require(file.suffix.lower() == FORMATS[kind], f"The name of an {kind} export must end in {FORMATS[kind]}, not {out}")
+    require(
+        file.suffix.lower() == FORMATS[kind], f"The name of an {kind} export must end in {FORMATS[kind]}, not {out}"
+    )
     source, dataset = copy.deepcopy(load(model)).cpu().eval(), read_dataset(data) if data is not None else None
     before = dataset and evaluate(dataset, source, by=by, device="cpu", precision="float32")
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -85,7 +87,9 @@ def export(
         if before and after:
             loss = before.map50_95 - after.map50_95
             scores = f"{before.map50_95:.4f} to {after.map50_95:.4f}"
-            require(loss <= max_loss, f"The export takes mAP50-95 from {scores}, so it is not kept (--max-loss {max_loss})")
+            require(
+                loss <= max_loss, f"The export takes mAP50-95 from {scores}, so it is not kept (--max-loss {max_loss})"
+            )
             if int8 and after.split == "val":
                 convert.replace_card(draft, replace(source.card, threshold=after.threshold))
         for part in sorted(Path(scratch).iterdir()):
@@ -133,7 +137,9 @@ def _verify(source: Detector, run: Callable[[Array], list[tuple[Array, Array]]])
             score_error = float(np.max([score_error, np.abs(scores - true_scores).max()]))
             box_error = float(np.max([box_error, np.abs(xyxy - true_xyxy).max()]))
     agrees = score_error <= MAX_SCORE_ERROR and box_error <= MAX_BOX_ERROR
-    require(agrees, f"The export differs from its source by {score_error:.3g} in score and {box_error:.3g} px; not kept")
+    require(
+        agrees, f"The export differs from its source by {score_error:.3g} in score and {box_error:.3g} px; not kept"
+    )
     return score_error, box_error
 
 

@@ -77,7 +77,9 @@ def predict(
     listed = (file for source in as_list(sources) for file in files_in(source, SUFFIXES + VIDEO_SUFFIXES, result.out))
     files = [file for file in dict.fromkeys(listed) if file.parent != result.out / "annotated"]
     require(files, "Name at least one image, video or folder")
-    predictor = weights if isinstance(weights, Predictor) else Predictor(weights, conf, device, runtime, precision, imgsz)
+    predictor = (
+        weights if isinstance(weights, Predictor) else Predictor(weights, conf, device, runtime, precision, imgsz)
+    )
     pictures = {file: result.out / "annotated" / name for file, name in zip(files, unique_names(files), strict=True)}
     videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
     stills = [file for file in files if file.suffix.lower() not in VIDEO_SUFFIXES]
@@ -93,7 +95,9 @@ def predict(
             except PigzooError as error:
                 result.fail(error)
     if labels and samples:
-        write_dataset(Dataset(result.out, labels, predictor.classes, {"train": samples}), result.out / "dataset", labels)
+        write_dataset(
+            Dataset(result.out, labels, predictor.classes, {"train": samples}), result.out / "dataset", labels
+        )
     return result
 
 
@@ -124,7 +128,9 @@ def _video(predictor: Predictor, file: Path, every: float, annotated: Path | Non
     with Video(file) as source, ExitStack() as stack:
         writer = annotated and stack.enter_context(VideoWriter(annotated))
         frames = source.frames(every, regular=True)
-        done = predictor.pipeline(frames, lambda one: one.bgr, lambda one, _, c: (one, predictor.choose(c)), predictor.conf)
+        done = predictor.pipeline(
+            frames, lambda one: one.bgr, lambda one, _, c: (one, predictor.choose(c)), predictor.conf
+        )
         for frame, found in tqdm(done, file.name, unit="frame", leave=False, disable=None):
             record(file, frame.second, found)
             if writer:
@@ -145,7 +151,9 @@ def _tables(result: Predictions) -> Iterator[Record]:
             result.frames += 1
             xyxy = found.xyxy.astype(float)
             columns = found.class_id, found.confidence.astype(float).round(5), xyxy.round(2), to_xywh(xyxy).round(2)
-            image = {"image_id": result.frames, "file_name": file.as_posix()} | ({} if second is None else {"time_s": second})
+            image = {"image_id": result.frames, "file_name": file.as_posix()} | (
+                {} if second is None else {"time_s": second}
+            )
             entries = []
             for class_id, score, corners, bbox in zip(*(column.tolist() for column in columns), strict=True):
                 name = found.classes[class_id]

@@ -54,7 +54,10 @@ def prune(
     """
     budgeted = flops is not None or latency is not None
     by_hand = region is not None and hidden is not None
-    require(by_hand != budgeted and (by_hand or region is hidden), "Give --region with --hidden, or else --flops or --latency")
+    require(
+        by_hand != budgeted and (by_hand or region is hidden),
+        "Give --region with --hidden, or else --flops or --latency",
+    )
     require(flops is None or 0 < flops < 1, f"--flops is the share to keep, between 0 and 1, not {flops}")
     require(data is not None or not (budgeted or epochs), "A budget and recovery both need --data")
     require(epochs or not (distil or control or training), "Training options need --epochs")
@@ -74,7 +77,13 @@ def prune(
         model = bench.renormed(model) if bench else model
     models = {"parent": parent, "pruned": model}
     if epochs:
-        model.card.notes["asked"] = [str(weights) if not isinstance(weights, Detector) else "", region, hidden, flops, latency]
+        model.card.notes["asked"] = [
+            str(weights) if not isinstance(weights, Detector) else "",
+            region,
+            hidden,
+            flops,
+            latency,
+        ]
         save(model, cut)
         shared = {"epochs": epochs, "imgsz": parent.card.imgsz, "device": device, "resume": True} | training
         run = train(data, model, out=cut.with_name("recovery"), teacher=parent if distil else None, **shared)
@@ -89,12 +98,16 @@ def prune(
 
 def _table(models: dict[str, Detector], scores: Sequence[Evaluation | None], device: str | None) -> Table:
     rows = []
-    for (name, model), ms, result in zip(models.items(), latencies_ms(list(models.values()), device), scores, strict=True):
+    for (name, model), ms, result in zip(
+        models.items(), latencies_ms(list(models.values()), device), scores, strict=True
+    ):
         size = sum(parameter.numel() for parameter in model.parameters()), round(gflops(model), 3), round(ms, 2)
         rows.append([name, *size, *(percent(getattr(result, key)) for key in SCORE_KEYS if result)])
     header = "Model", "Parameters", "GFLOPs", "Latency (ms)", *(SCORE_HEADER if scores[0] else ())
     parent, pruned = models["parent"].spec.widths, models["pruned"].spec.widths
-    cuts = ", ".join(f"{region} {parent[region]} to {width}" for region, width in pruned.items() if width != parent[region])
+    cuts = ", ".join(
+        f"{region} {parent[region]} to {width}" for region, width in pruned.items() if width != parent[region]
+    )
     note = f"Hidden channels: {cuts or 'unchanged'}. GFLOPs at 640x640; latency for a 1080p frame, measured here."
     return Table("Pruning, on the val split" if scores[0] else "Pruning", header, rows, note)
 

@@ -32,7 +32,9 @@ def split(
     require(val >= 0 and test >= 0 and val + test < 1, "val and test are fractions, and must leave some for train")
     dataset, edits, folder = read_dataset(data), ClassEdits.of(rename, drop), Path(out)
     layout = one_of(labels or dataset.layout, WRITERS, "label format")
-    require(not folder.resolve().is_relative_to(dataset.root.resolve()), f"{out} is inside the source; choose another --out")
+    require(
+        not folder.resolve().is_relative_to(dataset.root.resolve()), f"{out} is inside the source; choose another --out"
+    )
     require_empty(folder)
     edits.check(dataset.classes)
     dataset = edits.apply(dataset)

@@ -7,16 +7,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
 from .. import hardware
 from ..data.classes import ClassEdits, Renames
 from ..data.mixture import Mixture, mix, parts_in
-from ..errors import PigzooError, one_of, require
+from ..errors import PigzooError, require
 from ..ethogram import Ethogram, Meanings
-from ..files import PathLike, exclusive, output_folder, read_json, read_yaml, write_csv, write_json
+from ..files import PathLike, exclusive, output_folder, read_json, write_csv, write_json
 from ..models.card import FORMAT, Card
 from ..models.detector import Detector
 from ..models.factory import load
@@ -24,7 +24,7 @@ from ..models.spec import Spec
 from ..models.transfer import nearest_shipped, transfer
 from ..models.zoo import DEFAULT_MODEL, entry, name_of
 from ..training.loop import BEST, LAST, Trainer, agree, place_in_group, process_group
-from ..training.recipe import RECIPES, Recipe
+from ..training.recipe import Recipe, recipe_named
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def train(
     out: PathLike | None = None,
     init: PathLike | None = None,
     recipe: str | Recipe | None = None,
-    resume: bool = False,
+    resume: bool | Literal["same"] = False,
     parts: Mapping[str, Any] | None = None,
     rename: Renames = (),
     drop: Sequence[str] = (),
@@ -71,7 +71,8 @@ def train(
     model: a zoo name, a `Spec`, or a model to start from. The default is `init`'s own, or else epp_yolov8n.
     init: a checkpoint or a zoo name to start from, or "none". The default is the nearest shipped weights.
     recipe: "default", "epp", "dm_gd", or a YAML file of settings. `settings` change it: epochs=30, imgsz=416, ...
-    resume: go on with the run in `out`, with the settings that it was started with.
+    resume: go on with the run in `out`, with the settings that it was started with. Its length may change,
+        unless this is "same".
     parts: changes to the model's `Spec`, such as {"neck": "gd"}.
     teacher: a model with the same classes to distil from.
     """
@@ -104,7 +105,7 @@ def train(
             "data": _digest(mixture),
         }
         if taken:
-            _require_same(record, stored, folder)
+            _require_same(record, stored, folder, () if resume == "same" else EXTENDABLE)
 
         torch.manual_seed(plan.seed)
         detector = Detector(Card(spec, mixture.ethogram, notes={"init": Path(origin).name}))
@@ -138,9 +139,7 @@ def _stored(file: Path) -> dict[str, Any]:
 def _recipe(recipe: str | Recipe | None, stored: dict[str, Any]) -> Recipe:
     if isinstance(recipe, Recipe):
         return recipe
-    if recipe and str(recipe).lower().endswith((".yaml", ".yml")):
-        return Recipe().changed(read_yaml(Path(recipe)))
-    return RECIPES[one_of(recipe, RECIPES, "recipe")] if recipe else Recipe().changed(stored.get("recipe", {}))
+    return recipe_named(recipe) if recipe else Recipe().changed(stored.get("recipe", {}))
 
 
 def _spec(model: str | Spec | Detector | None, start: Detector | None, stored: dict[str, Any]) -> Spec:
@@ -165,11 +164,15 @@ def _digest(mixture: Mixture) -> str:
     return digest.hexdigest()
 
 
-def _require_same(record: dict[str, Any], stored: dict[str, Any], folder: Path) -> None:
+def _require_same(record: dict[str, Any], stored: dict[str, Any], folder: Path, free: Sequence[str]) -> None:
     for group in ("spec", "recipe"):
         for name, value in stored[group].items():
-            if name not in EXTENDABLE and record[group][name] != value:
+            if name not in free and record[group][name] != value:
                 raise PigzooError(f"The run in {folder} was started with {name}={value}, not {record[group][name]}")
+    require(
+        record["init"] == stored.get("init"),
+        f"The run in {folder} was started from {stored.get('init')}, not {record['init']}",
+    )
     require(
         all(record[key] == stored.get(key) for key in ("data", "ethogram")),
         f"The data or its classes have changed since the run in {folder} began. "
@@ -185,6 +188,8 @@ def _list_images(file: Path, mixture: Mixture) -> None:
 def _announce(trainer: Trainer, how: str) -> None:
     learner, (width, height) = trainer.learner, trainer.batches.canvas
     log.info(f"Training {name_of(learner.model.spec)}, {how}")
-    log.info(f"{len(trainer.batches.samples)} images at {width}x{height}, {len(trainer.view.dataset.splits['val'])} in val")
+    log.info(
+        f"{len(trainer.batches.samples)} images at {width}x{height}, {len(trainer.view.dataset.splits['val'])} in val"
+    )
     log.info(f"On {hardware.describe(learner.device)}, in {str(learner.dtype).removeprefix('torch.')}")
     log.info(f"Ethogram:\n{learner.model.ethogram}")

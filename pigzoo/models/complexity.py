@@ -73,7 +73,9 @@ def _analyse(model: Detector, imgsz: int) -> Any:
         **{
             "aten::batch_norm": lambda _, outputs: _values(outputs[0]),
             "aten::matmul": lambda inputs, outputs: _values(outputs[0]) * get_shape(inputs[0])[-1],
-            "torchvision::deform_conv2d": lambda inputs, outputs: _values(outputs[0]) * math.prod(get_shape(inputs[1])[1:]),
+            "torchvision::deform_conv2d": lambda inputs, outputs: (
+                _values(outputs[0]) * math.prod(get_shape(inputs[1])[1:])
+            ),
         },
     )
     with torch.no_grad():

@@ -28,7 +28,12 @@ _LAYERS = (
 )
 _RENAMES = {
     "Conv": {},
-    "C2f": {r"^m\.(\d+)\.cv1": r"blocks.\1.first", r"^m\.(\d+)\.cv2": r"blocks.\1.second", "^cv1": "split", "^cv2": "merge"},
+    "C2f": {
+        r"^m\.(\d+)\.cv1": r"blocks.\1.first",
+        r"^m\.(\d+)\.cv2": r"blocks.\1.second",
+        "^cv1": "split",
+        "^cv2": "merge",
+    },
     "SPPF": {"^cv1": "reduce", "^cv2": "merge"},
     "Detect": {"^cv2": "box", "^cv3": "classify"},
 }
@@ -74,7 +79,10 @@ def _translate(stored: Any) -> tuple[Card, dict[str, Tensor]]:
     model = stored.get("ema") or stored["model"]
     layers = list(model._modules["model"]._modules.values())
     kinds = [type(layer).__name__ for layer in layers]
-    require(kinds == [kind for kind, _ in _LAYERS], f"its layers are {', '.join(dict.fromkeys(kinds))} ({len(kinds)} in all)")
+    require(
+        kinds == [kind for kind, _ in _LAYERS],
+        f"its layers are {', '.join(dict.fromkeys(kinds))} ({len(kinds)} in all)",
+    )
     require(all(layer.f == _SOURCES.get(n, -1) for n, layer in enumerate(layers)), "its layers are wired another way")
     tensors = {}
     for layer, (kind, home) in zip(layers, _LAYERS, strict=True):
@@ -88,7 +96,9 @@ def _translate(stored: Any) -> tuple[Card, dict[str, Tensor]]:
     imgsz = max(imgsz) if isinstance(imgsz, list | tuple) else imgsz
     ethogram = Ethogram.of([str(model.names[index]) for index in range(len(model.names))])
     size = min(max(imgsz + -imgsz % 32, 64), MAX_IMGSZ)
-    return Card(Spec(str(scale)), ethogram, size, notes={"converted": "from Ultralytics; under its own licence"}), tensors
+    return Card(
+        Spec(str(scale)), ethogram, size, notes={"converted": "from Ultralytics; under its own licence"}
+    ), tensors
 
 
 def convert(file: PathLike, out: PathLike) -> Path:

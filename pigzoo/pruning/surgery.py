@@ -49,4 +49,6 @@ def narrow(model: Detector, widths: Mapping[str, int]) -> Detector:
                 if inputs is not None and tensors[name].ndim > 1:
                     tensors[name] = tensors[name][:, inputs]
     notes = {"init": model.card.notes.get("init"), "pruned_from": model.spec.to_dict()}
-    return assemble(replace(model.card, spec=spec, threshold=DEFAULT_THRESHOLD, notes=notes), tensors, "the pruned model")
+    return assemble(
+        replace(model.card, spec=spec, threshold=DEFAULT_THRESHOLD, notes=notes), tensors, "the pruned model"
+    )

@@ -41,7 +41,11 @@ def _models(names: Sequence[PathLike], classes: int | None) -> list[tuple[str, D
 
 
 def complexity_table(
-    models: Sequence[PathLike] = (), imgsz: int = 640, classes: int | None = None, blocks: bool = False, latency: bool = False
+    models: Sequence[PathLike] = (),
+    imgsz: int = 640,
+    classes: int | None = None,
+    blocks: bool = False,
+    latency: bool = False,
 ) -> Table:
     """A row for each zoo name or checkpoint; with none, the whole zoo and every row of the papers' tables."""
     named = _models(models, classes)
@@ -53,8 +57,18 @@ def complexity_table(
         counts, count = complexity(model, imgsz), len(model.classes)
         own = "dm_gd" if model.spec.c2f == "dm" or model.spec.neck == "gd" else _PAPERS.get(count, "epp")
         paper, millions, gflops = PUBLISHED.get((model.spec, count), (own, "", ""))
-        ways = {"epp": (counts.epp_millions, counts.epp_gflops), "dm_gd": (counts.fused_parameters / 1e6, counts.dm_gd_gflops)}
-        row: list[Cell] = [name, *["all"] * blocks, count, counts.parameters, counts.fused_parameters, round(counts.gflops, 3)]
+        ways = {
+            "epp": (counts.epp_millions, counts.epp_gflops),
+            "dm_gd": (counts.fused_parameters / 1e6, counts.dm_gd_gflops),
+        }
+        row: list[Cell] = [
+            name,
+            *["all"] * blocks,
+            count,
+            counts.parameters,
+            counts.fused_parameters,
+            round(counts.gflops, 3),
+        ]
         row += [paper, round(ways[paper][0], 3), float(millions) if millions else None]
         row += [round(ways[paper][1], 3), float(gflops) if gflops and imgsz == 640 else None]
         rows.append(row + [round(ms, 2) for ms in times[index : index + 1]])

@@ -31,7 +31,12 @@ def write_report(
     own = {"per_class": class_table(result), "errors": error_table(result), "confusion": confusion_table(result)}
     for name, table in own.items():
         table.save(out / "tables" / name)
-    scores = {"mAP50": result.map50, "mAP50-95": result.map50_95, "precision": result.precision, "recall": result.recall}
+    scores = {
+        "mAP50": result.map50,
+        "mAP50-95": result.map50_95,
+        "precision": result.precision,
+        "recall": result.recall,
+    }
     worst = sorted((one for one in result.outcomes if one.mistakes), key=lambda one: -one.mistakes)[:WORST]
     section = {
         "headline": {f"{name}, {result.split}": f"{value:.1%}" for name, value in scores.items()},

@@ -21,7 +21,13 @@ def draw_explanation(bgr: Array, box: Array, name: str, panels: Sequence[tuple[s
         for axes, (title, heat) in zip(drawing.subplots(1, 1 + len(panels)), [(name, None), *panels], strict=True):
             axes.imshow(bgr[..., ::-1])
             if heat is not None:
-                axes.imshow(heat, cmap="turbo", alpha=0.5, vmin=0, vmax=max(heat[int(y1) : int(y2), int(x1) : int(x2)].max(), 1e-6))
+                axes.imshow(
+                    heat,
+                    cmap="turbo",
+                    alpha=0.5,
+                    vmin=0,
+                    vmax=max(heat[int(y1) : int(y2), int(x1) : int(x2)].max(), 1e-6),
+                )
             axes.add_patch(Rectangle((left, top), width, height, fill=False, color="white", linewidth=1.5))
             axes.set(title=title, xlim=(x1, x2), ylim=(y2, y1))
             axes.set_axis_off()

@@ -30,7 +30,9 @@ def class_table(result: Evaluation) -> Table:
 
 def error_table(result: Evaluation) -> Table:
     rows = [(kind.replace("_", " "), count) for kind, count in result.errors.items()]
-    return Table(f"Errors on the {result.split} split", ("Kind", "Boxes"), rows, f"At confidence {result.threshold:.3f}.")
+    return Table(
+        f"Errors on the {result.split} split", ("Kind", "Boxes"), rows, f"At confidence {result.threshold:.3f}."
+    )
 
 
 def confusion_table(result: Evaluation) -> Table:
@@ -48,4 +50,9 @@ def trial_table(title: str, runs: Sequence[Sequence[Trial]], note: str = "") -> 
         saved = percent(1 - one.parameters / parent.parameters), percent(1 - one.gflops / parent.gflops)
         rows.append([*cut, *saved, *(percent(sum(getattr(t, key) for t in same) / len(same)) for key in SCORE_KEYS)])
     header = "Region", "Hidden channels", "Parameters saved (%)", "FLOPs saved (%)", *SCORE_HEADER
-    return Table(f"{title}, on the val split", header, rows, f"Each cut is made from the parent, with no recovery. {note}".strip())
+    return Table(
+        f"{title}, on the val split",
+        header,
+        rows,
+        f"Each cut is made from the parent, with no recovery. {note}".strip(),
+    )

@@ -44,7 +44,9 @@ class Table:
         columns = []
         for column in zip(*self.rows, strict=True):
             places = max((len(f"{v:.6f}".rstrip("0").split(".")[1]) for v in column if isinstance(v, float)), default=0)
-            columns.append(["-" if v is None else f"{v:.{places}f}" if isinstance(v, float) else str(v) for v in column])
+            columns.append(
+                ["-" if v is None else f"{v:.{places}f}" if isinstance(v, float) else str(v) for v in column]
+            )
         return [list(row) for row in zip(*columns, strict=True)]
 
     def text(self) -> str:
@@ -56,7 +58,9 @@ class Table:
     def markdown(self) -> str:
         header, *rows = ([_markdown(cell) for cell in line] for line in (self.header, *self.shown))
         lines = [f"| {' | '.join(line)} |" for line in (header, ["--:" if n else "---" for n in self.numeric], *rows)]
-        return "\n\n".join(filter(None, [self.title and f"**{_markdown(self.title)}**", "\n".join(lines), _markdown(self.note)]))
+        return "\n\n".join(
+            filter(None, [self.title and f"**{_markdown(self.title)}**", "\n".join(lines), _markdown(self.note)])
+        )
 
     def latex(self) -> str:
         """Needs the booktabs package."""
@@ -67,7 +71,9 @@ class Table:
         return "\n".join([*opening, *body, r"\end{tabular}", r"\end{table}"])
 
     def csv(self) -> str:
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(as_cell, r) for r in (self.header, *self.rows))
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+            map(as_cell, r) for r in (self.header, *self.rows)
+        )
         return text.getvalue().rstrip("\n")
 
     def json(self) -> str:

@@ -63,13 +63,17 @@ class Batches(torch.utils.data.Dataset[Batch]):
         """The shape that most draws fit into. For 16:9 frames it has 40 % fewer pixels than a square."""
         if self.recipe.square:
             return self.recipe.imgsz, self.recipe.imgsz
-        sizes = [padded_size(self.samples[n].width, self.samples[n].height, self.sides[n]) for n in self._plan(0)[:1000]]
+        sizes = [
+            padded_size(self.samples[n].width, self.samples[n].height, self.sides[n]) for n in self._plan(0)[:1000]
+        ]
         width, height = np.percentile(sizes, 75, axis=0, method="higher").clip(64).astype(int).tolist()
         return width, height
 
     def _fill_cache(self) -> None:
         """One tensor, which loader processes share however they are started."""
-        self.shapes = [(*fitted_size(s.width, s.height, n)[::-1], 3) for s, n in zip(self.samples, self.sides, strict=True)]
+        self.shapes = [
+            (*fitted_size(s.width, s.height, n)[::-1], 3) for s, n in zip(self.samples, self.sides, strict=True)
+        ]
         ends = np.cumsum(np.prod(self.shapes, 1))
         self.offsets = np.append(0, ends[ends <= CACHE_BYTES])
         self.cache = torch.empty(int(self.offsets[-1]), dtype=torch.uint8)

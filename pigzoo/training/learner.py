@@ -39,7 +39,13 @@ class Learner:
     """A model, its optimiser, and the running average of its weights, which is what gets validated and saved."""
 
     def __init__(
-        self, model: Detector, mixture: Mixture, recipe: Recipe, device: torch.device, precision: str, teacher: Detector | None
+        self,
+        model: Detector,
+        mixture: Mixture,
+        recipe: Recipe,
+        device: torch.device,
+        precision: str,
+        teacher: Detector | None,
     ) -> None:
         self.recipe, self.device = recipe, device
         self.dtype = hardware.choose_precision(device, precision, training=True)
@@ -121,7 +127,11 @@ class Learner:
         tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}
         for index, slots in self.optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer/{index}/{slot}": value for slot, value in slots.items()}
-        return tensors, {"updates": self.updates, "float32": self.dtype == torch.float32, "scaler": self.scaler.state_dict()}
+        return tensors, {
+            "updates": self.updates,
+            "float32": self.dtype == torch.float32,
+            "scaler": self.scaler.state_dict(),
+        }
 
     def restore(self, average: Detector, tensors: dict[str, Tensor], values: dict[str, Any]) -> None:
         self.average.load_state_dict(average.state_dict())

@@ -90,12 +90,16 @@ class Trainer:
     ) -> None:
         self.recipe, self.out, self.precision = recipe, out, precision
         self.rank, self.processes = place_in_group()
-        require(recipe.batch >= self.processes, f"A batch of {recipe.batch} is too small for {self.processes} processes")
+        require(
+            recipe.batch >= self.processes, f"A batch of {recipe.batch} is too small for {self.processes} processes"
+        )
         self.workers = (0 if device.type == "cpu" else min(cores() - 1, 8)) if workers is None else workers
         self.batches = Batches(mixture, recipe)
         self.view = View.of(mixture.validation, model.ethogram, mixture.scored_by)
         self.val_every = recipe.val_every or -(-2 * len(mixture.validation.splits["val"]) // len(self.batches.samples))
-        if all(module.num_batches_tracked == 0 for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)):
+        if all(
+            module.num_batches_tracked == 0 for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)
+        ):
             # Otherwise the starting variances of 1 linger for hundreds of updates, and a short run scores nothing.
             estimate_norms(model.to(device), self.batches, 1, device)
         self.learner = Learner(model, mixture, recipe, device, precision, teacher)

@@ -37,7 +37,9 @@ class DetectionLoss(nn.Module):
         lowest, highest = torch.where(self.allowed, ids, ids.max()).amin(2), torch.where(self.allowed, ids, -1).amax(2)
         self.register_buffer("levels", torch.where(lowest == highest, lowest, -1))
 
-    def forward(self, logits: Logits, images: Tensor, targets: Targets, known: Tensor | None = None) -> dict[str, Tensor]:
+    def forward(
+        self, logits: Logits, images: Tensor, targets: Targets, known: Tensor | None = None
+    ) -> dict[str, Tensor]:
         """known: (batch, height / 8, width / 8, classes); 0 where having no box of a class does not rule it out."""
         cells, classes = grid(images), logits.classes.float()
         predicted = decode(logits.sides.detach(), cells)

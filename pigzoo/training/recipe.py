@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 from ..data.augment import Augmentation
 from ..errors import PigzooError, one_of, require
-from ..files import yes_or_no
+from ..files import PathLike, read_yaml, yes_or_no
 from ..models.card import check_imgsz
 
 _AT_LEAST_ONE = ("epochs", "batch")
@@ -101,3 +102,10 @@ RECIPES = {
         _PAPERS, epochs=200, batch=64, optimizer="sgd", lr=0.01, momentum=0.937, warmup_bias_lr=0.1, rotate=10.0
     ),
 }
+
+
+def recipe_named(name: PathLike) -> Recipe:
+    """One of RECIPES, or the default with the changes in a YAML file."""
+    if str(name).lower().endswith((".yaml", ".yml")):
+        return Recipe().changed(read_yaml(Path(name)))
+    return RECIPES[one_of(str(name), RECIPES, "recipe")]
