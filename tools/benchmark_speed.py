@@ -173,6 +173,7 @@ def benchmark(
         if "frame-int8" in tasks and device == "cpu":
             rows.append(frame_row("One frame, OpenVINO INT8", fast, their_fast))
         races: list[tuple[str, str, list[object], str, dict[str, Any]]] = []
+        other: dict[str, Any]
         for save, flag in ((False, "--no-images"), (True, "--images")):
             mine = ["predict", folder, "--weights", fast, "--conf", 0.25, "--imgsz", 640, "--out", "{out}", flag]
             other = {"weights": their_fast, "source": folder, "imgsz": [384, 640], "save": save, "save_txt": True}

@@ -1,5 +1,7 @@
 """The `pigzoo` command. Each command parses, calls one job and prints, and imports the job only when it runs."""
 
+from collections.abc import Callable
+
 from cyclopts import App, Parameter
 
 from .. import __version__
@@ -14,12 +16,12 @@ app = App(
     default_parameter=Parameter(negative_iterable=(), consume_multiple=True),
 )
 
-_IN_ORDER = (
+_IN_ORDER: tuple[Callable[..., None], ...] = (
     *(learn.demo, learn.models, data.frames, data.check, data.split, learn.train, learn.eval, deploy.predict),
     *(deploy.monitor, learn.study, learn.explain, deploy.scan, deploy.prune, deploy.export, deploy.convert),
 )
 for _place, _command in enumerate(_IN_ORDER):
-    app.command(_command, sort_key=_place)
+    app.command(sort_key=_place)(_command)
 
 
 def main(arguments: list[str] | None = None) -> None:

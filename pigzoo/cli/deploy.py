@@ -1,7 +1,7 @@
 """Commands that put trained models to work."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ..models.zoo import DEFAULT_MODEL
 from .options import Flag, Inference, LabelFormat, ScoreBy, Training, given, training_arguments
@@ -77,8 +77,8 @@ def monitor(
     """
     from ..jobs.monitor import monitor as job
 
-    rules = {"hold": hold, "cooldown": cooldown, "silence": silence, "webhook": webhook, "duration": duration}
-    clock = {"every": every, "start": start, "timezone": timezone}
+    rules: dict[str, Any] = {"hold": hold, "cooldown": cooldown, "silence": silence, "webhook": webhook}
+    clock: dict[str, Any] = {"every": every, "start": start, "timezone": timezone, "duration": duration}
     done = job(
         sources,
         weights,
@@ -149,7 +149,7 @@ def prune(
     """
     from ..jobs.prune import prune as job
 
-    cut = {"region": region, "hidden": hidden, "flops": flops, "latency": latency}
+    cut: dict[str, Any] = {"region": region, "hidden": hidden, "flops": flops, "latency": latency}
     print(
         job(weights, out, data=data, distil=distil, control=control, **cut, **training_arguments(training)).table.text()
     )
@@ -185,7 +185,8 @@ def export(
     if done.float32 and done.exported:
         before, after = done.float32.map50_95, done.exported.map50_95
         print(
-            f"mAP50-95 on {done.exported.split}: {before:.4f} in float32, {after:.4f} exported; it costs {before - after:.4f}"
+            f"mAP50-95 on {done.exported.split}: {before:.4f} in float32, {after:.4f} exported; "
+            f"it costs {before - after:.4f}"
         )
     print(f"Wrote {done.path}")
 

@@ -1,7 +1,7 @@
 """Commands that train models and judge them."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -62,7 +62,9 @@ def train(
 
     require(not share or len(share) == len(data), "--share needs one number for each dataset")
     sources = [Part(path, weight) for path, weight in zip(data, share, strict=True)] if share else data
-    settings = training_arguments(training) | {k: v for k, v in (("minutes", minutes), ("seed", seed)) if v is not None}
+    settings: dict[str, Any] = training_arguments(training) | {
+        k: v for k, v in (("minutes", minutes), ("seed", seed)) if v is not None
+    }
     job(
         sources,
         model,
@@ -152,7 +154,7 @@ def study(
         "detections": pairs(detections or [], "--detections"),
         "val_detections": pairs(val_detections or [], "--val-detections"),
     }
-    options = training_arguments(training) | given(classes) | others
+    options: dict[str, Any] = training_arguments(training) | given(classes) | others
     for table in job(
         paper, data, out=out, seeds=seeds or (42,), init=init, estimate=estimate, group=group, **options
     ).values():

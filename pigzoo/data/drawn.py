@@ -26,7 +26,8 @@ ETHOGRAM = Ethogram.of(CLASSES)
 WIDTH, HEIGHT = 640, 384
 
 # Ellipses as (x, y, half-length, half-width) in body lengths, with the snout at x = 0.5.
-_BODIES = {
+Ellipses = list[tuple[float, ...]]
+_BODIES: dict[str, Ellipses] = {
     "standing": [(-0.08, 0, 0.41, 0.125), *((x, y, 0.035, 0.05) for x in (-0.33, 0.14) for y in (-0.14, 0.14))],
     "sitting": [(-0.06, 0, 0.2, 0.25), (0.12, 0, 0.24, 0.125)],
     "lying": [(-0.08, 0, 0.41, 0.2), (0.33, -0.17, 0.14, 0.035), (0.33, 0.17, 0.14, 0.035)],
@@ -34,8 +35,8 @@ _BODIES = {
     "fighting": [(-0.28, 0.13, 0.19, 0.13), (-0.1, 0.05, 0.19, 0.13), (0.12, 0, 0.2, 0.125)],
     "mounting": [(-0.04, 0, 0.34, 0.135), (0.18, -0.2, 0.04, 0.11), (0.18, 0.2, 0.04, 0.11)],
 }
-_HEAD = [(0.36, 0, 0.12, 0.095)]
-_FEATURES = [(0.475, 0, 0.03, 0.05), (0.3, -0.1, 0.05, 0.04), (0.3, 0.1, 0.05, 0.04)]
+_HEAD: Ellipses = [(0.36, 0, 0.12, 0.095)]
+_FEATURES: Ellipses = [(0.475, 0, 0.03, 0.05), (0.3, -0.1, 0.05, 0.04), (0.3, 0.1, 0.05, 0.04)]
 _CIRCLE = np.stack([np.cos(turn := np.linspace(0, 2 * np.pi, 20, endpoint=False)), np.sin(turn)], 1)
 
 
@@ -51,7 +52,7 @@ class Pig:
     def body(self) -> str:
         return ETHOGRAM[self.behaviour].posture or self.behaviour
 
-    def polygons(self, ellipses: Sequence[tuple[float, ...]]) -> Array:
+    def polygons(self, ellipses: Ellipses) -> Array:
         table, cos, sin = np.array(ellipses), math.cos(self.heading), math.sin(self.heading)
         points = table[:, None, :2] + _CIRCLE * table[:, None, 2:] - (0.5, 0)
         return points @ np.array([[cos, sin], [-sin, cos]]) * self.length + self.snout

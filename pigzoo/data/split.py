@@ -49,7 +49,7 @@ def divide(
     contents = np.zeros((groups.max() + 1, 1 + len(classes)))
     np.add.at(contents, groups, [[1, *box_counts([sample], len(classes))] for sample in samples])
     sides = _deal(contents, np.array(list(shares.values())) / sum(shares.values()), np.random.default_rng(seed))[groups]
-    members = {name: np.flatnonzero(sides == side) for side, name in enumerate(shares)}
+    members = {name: np.flatnonzero(sides == side).tolist() for side, name in enumerate(shares)}
     splits = {name: [samples[index] for index in indices] for name, indices in members.items()}
     for name, part in splits.items():
         lacking = np.flatnonzero((box_counts(part, len(classes)) == 0) & (contents[:, 1:].sum(0) > 0))

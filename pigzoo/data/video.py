@@ -129,7 +129,7 @@ class Video:
 
     def _packets(self) -> Iterator[tuple[float, float, Any]]:
         """From the first key frame on: each packet's time, the time up to which all frames have come, and itself."""
-        origin, previous, step = None, -math.inf, 0.0
+        origin, key, latest, step = None, math.inf, 0.0, 0.0
         try:
             for packet in self._container.demux(video=0):
                 if not packet.size or (origin is None and not packet.is_keyframe):
@@ -142,17 +142,18 @@ class Video:
                     continue
                 tick = float(packet.time_base)
                 shows, decodes = stamp * tick, min(stamp if packet.dts is None else packet.dts, stamp) * tick
-                if origin is None and packet.is_discard:
-                    origin = max(shows, 0)  # a trimmed file starts with frames that are not to be shown
-                if origin is None or shows - origin < previous - 5:
-                    origin = shows - self.end  # the first frame, or the camera's clock has started over
-                step = min(shows - origin - previous, 1) if shows - origin > previous and not packet.duration else step
-                previous = shows - origin
-                self.end = max(self.end, previous + (min(packet.duration * tick, 1) if packet.duration else step))
-                yield round(previous, 6), decodes - origin, packet
+                if origin is None or (packet.is_keyframe and shows < key):
+                    # The first frame, or the camera's clock has started over. A trimmed file starts with hidden frames.
+                    origin = (max(shows, 0) if packet.is_discard else shows) - self.end
+                key = shows if packet.is_keyframe else key
+                if (second := round(shows - origin, 6)) >= latest:
+                    latest, step = second, packet.duration * tick if packet.duration else second - latest
+                    self.end = latest + min(step, 1)
+                yield second, decodes - origin, packet
         except av.FFmpegError as error:
             self.fault = f"could not be read past {self.end:.1f} s ({error.strerror})"
-        if not self.live and not self.fault and (self.duration or 0) > self.end + 2:
+        # Some containers count their duration from 0, and not from the first frame.
+        if not self.fault and (self.duration or 0) > self.end + max(origin or 0, 0) + 2:
             self.fault = f"ends at {self.end:.1f} s of the {self.duration:.1f} s that it claims"
 
     def _decode(self, packets: Sequence[Any], wanted: dict[int, float]) -> Iterator[Frame]:
@@ -195,7 +196,7 @@ def _choose(
             yield pick
 
     for second, complete, packet in packets:
-        picks = []
+        picks: list[tuple[float, Any]] = []
         if packet.is_keyframe and every:
             # Frames before a key frame cannot be had after it, so whatever is due among them is taken now.
             picks += due(second)

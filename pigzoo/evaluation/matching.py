@@ -69,5 +69,5 @@ def confusion_matrix(outcomes: Sequence[Outcome], classes: int) -> Array:
         counted = outcome.truth != IGNORED
         true_ids = np.append(outcome.sample.class_id, classes)
         np.add.at(matrix, (true_ids[outcome.truth[counted]], outcome.found.class_id[counted]), 1)
-        np.add.at(matrix, (true_ids[outcome.missed], classes), 1)
+        np.add.at(matrix[:, classes], true_ids[outcome.missed], 1)
     return matrix

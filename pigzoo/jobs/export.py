@@ -78,12 +78,12 @@ def export(
         file.suffix.lower() == FORMATS[kind], f"The name of an {kind} export must end in {FORMATS[kind]}, not {out}"
     )
     source, dataset = copy.deepcopy(load(model)).cpu().eval(), read_dataset(data) if data is not None else None
-    before = dataset and evaluate(dataset, source, by=by, device="cpu", precision="float32")
+    before = evaluate(dataset, source, by=by, device="cpu", precision="float32") if dataset else None
     file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".") as scratch:
         draft = Path(scratch) / file.name
         errors = _write(source, kind, draft, _calibration(dataset, source.card.imgsz) if int8 and dataset else [])
-        after = dataset and evaluate(dataset, draft, by=by, device="cpu")
+        after = evaluate(dataset, draft, by=by, device="cpu") if dataset else None
         if before and after:
             loss = before.map50_95 - after.map50_95
             scores = f"{before.map50_95:.4f} to {after.map50_95:.4f}"

@@ -141,7 +141,8 @@ def _announce(settings: Settings) -> None:
     ethogram = settings.ethogram
     if not any(meaning.abnormal for meaning in ethogram.meanings):
         log.warning(
-            f"This model has no abnormal class (only {', '.join(ethogram.classes)}), so it cannot alert to fighting or the like"
+            f"This model has no abnormal class (only {', '.join(ethogram.classes)}), "
+            "so it cannot alert to fighting or the like"
         )
     if unknown := [name for name in ethogram.classes if not (ethogram[name].pig or ethogram[name].facility)]:
         log.warning(

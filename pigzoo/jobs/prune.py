@@ -85,12 +85,17 @@ def prune(
             latency,
         ]
         save(model, cut)
-        shared = {"epochs": epochs, "imgsz": parent.card.imgsz, "device": device, "resume": True} | training
+        shared: dict[str, Any] = {
+            "epochs": epochs,
+            "imgsz": parent.card.imgsz,
+            "device": device,
+            "resume": True,
+        } | training
         run = train(data, model, out=cut.with_name("recovery"), teacher=parent if distil else None, **shared)
         models["pruned and recovered"] = model = load(run)
         if control:
             models["parent, trained as long"] = load(train(data, parent, out=cut.with_name("control"), **shared))
-    scores = [bench and bench.validate(one) for one in models.values()]
+    scores = [bench.validate(one) if bench else None for one in models.values()]
     if out is not None:
         save(model, out)
     return Pruned(model, _table(models, scores, device))

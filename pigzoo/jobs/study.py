@@ -99,16 +99,14 @@ def study(
     pace = {name: seconds_to_train(name, mixture, batches, chosen, precision) for name in dict.fromkeys(names)}
     minutes = len(seeds) * sum(pace[name] for name in names) / 60
     took = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(minutes, 1):.0f} minutes"
-    log.info(
-        f"Estimated time: about {took} for {len(names) * len(seeds)} trainings of {plan.epochs} epochs, less any that are done"
-    )
+    log.info(f"Estimated time: about {took} for {len(names) * len(seeds)} trainings of {plan.epochs} epochs")
     del batches
     if estimate:
         return {}
 
     def run(name: str, model: str | Detector, seed: int) -> Detector:
         log.info(f"\n{name}, seed {seed}")
-        options = {"ethogram": ethogram, "device": device, "precision": precision, "workers": workers}
+        options: dict[str, Any] = {"ethogram": ethogram, "device": device, "precision": precision, "workers": workers}
         start = init if isinstance(model, str) else None
         where = folder / "runs" / f"{name}-seed{seed}"
         return load(
@@ -123,7 +121,8 @@ def study(
         others=others,
     )
     began = "from scratch" if init == "none" else f"from {Path(init).name}"
-    note = f"Trained {began} at {plan.imgsz} px with the {recipe or paper} recipe; means over {len(seeds)} seed(s). {split_note}".strip()
+    how = f"Trained {began} at {plan.imgsz} px with the {recipe or paper} recipe"
+    note = f"{how}; means over {len(seeds)} seed(s). {split_note}".strip()
     tables = study_tables(results, note)
     for name, table in tables.items():
         table.save(folder / "tables" / name)

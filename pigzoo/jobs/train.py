@@ -89,7 +89,7 @@ def train(
         spec = _spec(model, start, stored).changed(**(parts or {}))
         edits = ClassEdits.of(rename or stored.get("rename", ()), drop or stored.get("drop", ()))
         guide = load(teacher) if (teacher := teacher or stored.get("teacher")) else None
-        mixture = mix(parts_in(data), edits, ethogram or stored.get("ethogram"), guide and guide.ethogram)
+        mixture = mix(parts_in(data), edits, ethogram or stored.get("ethogram"), guide.ethogram if guide else None)
         if start and not ethogram and not stored:
             mixture = replace(mixture, ethogram=_inherit(mixture.ethogram, start.ethogram))
         origin = str(init or ("the given model" if start else stored.get("init") or nearest_shipped(spec) or "none"))

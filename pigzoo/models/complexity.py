@@ -2,13 +2,12 @@
 
 import copy
 import math
+import warnings
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from fvcore.nn import FlopCountAnalysis
-from fvcore.nn.jit_handles import get_shape
 from torch import Tensor, nn
 
 from ..errors import require
@@ -18,6 +17,11 @@ from .detector import Detector
 from .grid import BINS
 from .spec import Spec
 from .zoo import ZOO
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # fvcore uses parts of torch.jit that are deprecated
+    from fvcore.nn import FlopCountAnalysis
+    from fvcore.nn.jit_handles import get_shape
 
 # Operators that touch each value once. By the field's convention they are not counted; any other must be.
 _NOT_COUNTED = (

@@ -1,6 +1,6 @@
 """The tidy tables and the summary, derived from the store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -48,7 +48,7 @@ def write_tables(store: Store) -> tuple[list[Tally], dict[str, Any]]:
 
 
 class _CameraRows:
-    def __init__(self, store: Store, tally: Tally, tables: dict[str, Callable[[Sequence[object]], None]]) -> None:
+    def __init__(self, store: Store, tally: Tally, tables: dict[str, Callable[[Iterable[object]], None]]) -> None:
         self.store, self.tally, self.tables = store, tally, tables
 
     def add(self, table: str, *cells: object) -> None:

@@ -14,8 +14,9 @@ def describe(findings: Findings) -> str:
             ["images", *(one.images for one in splits)],
             ["  with no box", *(one.background_images for one in splits)],
             ["boxes", *(one.boxes for one in splits)],
-            *([f"  {name}", *(one.per_class[name] for one in splits)] for name in findings.classes),
         ]
+        for name in findings.classes:
+            rows.append([f"  {name}", *(one.per_class[name] for one in splits)])
         parts.append(Table(f"Layout: {findings.layout}", ["", *findings.splits], rows).text())
     if findings.ethogram:
         parts.append(f"Ethogram:\n{findings.ethogram}")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from matplotlib.patches import Rectangle
 
 from .. import boxes
@@ -15,7 +16,7 @@ CONTEXT = 1.25
 
 def draw_explanation(bgr: Array, box: Array, name: str, panels: Sequence[tuple[str, Array]], path: Path) -> None:
     left, top, width, height = boxes.to_xywh(box)
-    corners = boxes.centres(box) + [[-CONTEXT * max(width, height)], [CONTEXT * max(width, height)]]
+    corners = boxes.centres(box) + np.array([[-CONTEXT], [CONTEXT]]) * max(width, height)
     x1, y1, x2, y2 = boxes.clip(corners.ravel(), bgr.shape[1], bgr.shape[0])
     with figure(path, 3 * (1 + len(panels)), 3.3) as drawing:
         for axes, (title, heat) in zip(drawing.subplots(1, 1 + len(panels)), [(name, None), *panels], strict=True):

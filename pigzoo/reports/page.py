@@ -13,7 +13,8 @@ from ..files import write_text
 def inline(image: Path | bytes) -> str:
     """A PNG or a JPEG as an address that needs no other file."""
     content = image.read_bytes() if isinstance(image, Path) else image
-    return f"data:image/{'png' if content.startswith(bytes([0x89])) else 'jpeg'};base64,{base64.b64encode(content).decode()}"
+    kind = "png" if content.startswith(b"\x89PNG") else "jpeg"
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def write_page(path: Path, template: str, **values: Any) -> Path:

@@ -22,7 +22,7 @@ class Difference(NamedTuple):
 
 
 def difference(result: Result, baseline: Result) -> Difference:
-    by_seed = np.subtract(*([one.map50_95 for one in side.scores] for side in (result, baseline)))
+    by_seed = np.array([a.map50_95 - b.map50_95 for a, b in zip(result.scores, baseline.scores, strict=True)])
     low, high = np.percentile(result.resampled - baseline.resampled, [2.5, 97.5]).tolist()
     mean = float(by_seed.mean())
     if len(by_seed) < 2:

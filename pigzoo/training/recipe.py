@@ -62,7 +62,7 @@ class Recipe(Augmentation):
 
     def changed(self, settings: Mapping[str, Any]) -> Recipe:
         """With other values, which may be given as text. None changes nothing."""
-        changes = {}
+        changes: dict[str, Any] = {}
         for name, value in settings.items():
             kind = type(getattr(Recipe, one_of(name, [field.name for field in fields(self)], "training setting")))
             if value is None:

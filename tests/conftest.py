@@ -1,0 +1,66 @@
+"""All data in the tests is drawn."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+import torch
+from hypothesis import settings
+
+import pigzoo
+from pigzoo.cli import main
+from pigzoo.data import drawn
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+ODD_NAME = "<b>=1+1$"
+
+
+@pytest.fixture(autouse=True)
+def _scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def pens(tmp_path_factory):
+    return drawn.write_pens(tmp_path_factory.mktemp("pens"), (48, 8, 8))
+
+
+@pytest.fixture(scope="session")
+def few_pens(tmp_path_factory):
+    return drawn.write_pens(tmp_path_factory.mktemp("few"), (5, 2, 2), seed=1)
+
+
+@pytest.fixture(scope="session")
+def trained(pens, tmp_path_factory):
+    """A run from scratch that is just long enough to find things."""
+    out = tmp_path_factory.mktemp("run")
+    settings = {"epochs": 36, "imgsz": 192, "val_every": 12, "scale": 0.1, "mosaic": 0, "lr": 0.004}
+    return pigzoo.train(pens, "epp_yolov8n", out=out, init="none", device="cpu", **settings)
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments, status=0):
+        try:
+            main([str(argument) for argument in arguments])
+            code = 0
+        except SystemExit as stop:
+            code = stop.code
+        out, err = capsys.readouterr()
+        assert code == status, err
+        return SimpleNamespace(out=out, err=err, json=lambda: json.loads(out))
+
+    return run
+
+
+@torch.no_grad()
+def lively(model):
+    """Random weights under which every layer, norm and offset has an effect on the output."""
+    for name, parameter in model.named_parameters():
+        if parameter.ndim == 1 or "offsets" in name:
+            parameter.add_(torch.randn_like(parameter) * (0.2 if parameter.ndim == 1 else 0.05))
+    torch.optim.swa_utils.update_bn([torch.rand(4, 3, 96, 128)], model)
+    return model.eval()
