@@ -1,5 +1,6 @@
 """Which device to use, and which fast paths are right on it."""
 
+import ctypes
 import platform
 import sys
 from pathlib import Path
@@ -32,6 +33,17 @@ def choose_precision(device: torch.device, name: str = "auto", training: bool = 
         return torch.bfloat16 if training and torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
     native = device.type == "cpu" and has_onednn() and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def reuse_freed_memory() -> None:
+    """Stop glibc from handing each large freed block back to the system, only to fault it in again for the next map.
+
+    That costs a fifth of a prediction on a CPU and an eighth of a training step. The peak is about the same.
+    """
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
 
 
 def has_onednn() -> bool:

@@ -58,9 +58,15 @@ def cli(capsys):
 
 @torch.no_grad()
 def lively(model):
-    """Random weights under which every layer, norm and offset has an effect on the output."""
+    """Random weights under which every layer, norm and offset has an effect on the output.
+
+    Variances are widened a little, or so deep a random network would blow rounding errors up to whole pixels.
+    """
     for name, parameter in model.named_parameters():
         if parameter.ndim == 1 or "offsets" in name:
             parameter.add_(torch.randn_like(parameter) * (0.2 if parameter.ndim == 1 else 0.05))
     torch.optim.swa_utils.update_bn([torch.rand(4, 3, 96, 128)], model)
+    for name, buffer in model.named_buffers():
+        if name.endswith("running_var"):
+            buffer.mul_(2).add_(0.05)
     return model.eval()

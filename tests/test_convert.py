@@ -44,26 +44,27 @@ def foreign_checkpoint(model, monkeypatch, change=None):
     whole.model, whole.names = nn.Sequential(*(change or list)(layers)), dict(enumerate(model.classes))
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "foreign", home)
-        torch.save({"model": whole, "ema": None, "train_args": {"imgsz": 416}, "extra": Payload()}, "foreign.pt")
+        torch.save({"model": whole, "ema": None, "train_args": {"imgsz": 416}}, "foreign.pt")
     return "foreign.pt"
 
 
 @pytest.mark.parametrize("scale", ["n", "s"])
-def test_conversion_keeps_every_tensor_and_runs_nothing(scale, monkeypatch):
+def test_conversion_keeps_every_tensor(scale, monkeypatch):
     model = lively(pigzoo.build("yolov8n", ["lying", "no"], scale=scale))
     converted = pigzoo.load(pigzoo.convert(foreign_checkpoint(model, monkeypatch), "out.safetensors"))
     torch.testing.assert_close(converted.state_dict(), model.state_dict())
-    assert (converted.classes, converted.card.imgsz, Path("ran").exists()) == (["lying", "no"], 416, False)
+    assert (converted.classes, converted.card.imgsz) == (["lying", "no"], 416)
 
 
-def test_other_files_are_refused(monkeypatch):
+def test_other_files_are_refused_and_never_run(monkeypatch):
     with pytest.raises(PigzooError, match="another architecture: its layers"):
         pigzoo.convert(foreign_checkpoint(pigzoo.build("yolov8n"), monkeypatch, lambda layers: layers[1:]), "out")
     with pytest.raises(PigzooError, match="another architecture"):
         pigzoo.convert(foreign_checkpoint(pigzoo.build("yolov8n_plc"), monkeypatch), "out")
     torch.save({"weights": torch.ones(1)}, "plain.pt")
+    torch.save({"model": Payload()}, "code.pt")
     Path("text.pt").write_text("hello")
-    for name, message in (("plain.pt", "not an Ultralytics"), ("text.pt", "not a readable")):
+    for name, message in (("plain.pt", "not an Ultralytics"), ("text.pt", "not a readable"), ("code.pt", "not read")):
         with pytest.raises(PigzooError, match=message):
             pigzoo.convert(name, "out")
-    assert not Path("out").exists()
+    assert not Path("out").exists() and not Path("ran").exists()

@@ -126,9 +126,16 @@ def test_an_export_carries_its_card_and_gives_the_same_boxes(kind, trained, pict
         best = source("frame.jpg")[0]
         assert boxes.iou(best.xyxy, scope["boxes"][scope["kept"]]).max() > 0.9
     if kind == "openvino":
-        code = "import sys, pigzoo.cli; pigzoo.cli.main(['predict', 'a.png', '--weights', 'out']); assert 'torch' not in sys.modules"
+        code = "import sys, pigzoo.cli; pigzoo.cli.main(['predict', 'a.png', '--weights', 'out'])"
+        code += "; assert 'torch' not in sys.modules"
         cv2.imwrite("a.png", picture)
         subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_long_list_moves_to_openvino_unless_torch_was_asked_for(trained):
+    assert Predictor(trained, device="cpu").runtime.for_throughput(100).name.startswith("torch")
+    assert Predictor(trained, device="cpu").runtime.for_throughput(5000).name == "openvino"
+    assert Predictor(trained, device="cpu", runtime="torch").runtime.for_throughput(5000).name.startswith("torch")
 
 
 def test_deformable_and_transformer_blocks_export():

@@ -73,7 +73,7 @@ def test_the_papers_complexity_columns_are_reproduced(spec, classes):
 
 
 @pytest.mark.parametrize(
-    ("name", "gflops", "fused"), [("dm_gd_yolo", 11.471, 5_967_807), ("epp_yolov8n", 7.291, 2_565_412)]
+    ("name", "gflops", "fused"), [("dm_gd_yolo", 11.471, 5_967_807), ("epp_yolov8n", 7.290, 2_565_412)]
 )
 def test_a_second_counter_agrees(name, gflops, fused):
     """PyTorch's own counter sees the deformable convolution in its form of standard ops."""

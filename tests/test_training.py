@@ -124,7 +124,8 @@ def test_boxes_follow_their_pixels_through_every_warp(seed):
 def test_sets_with_different_labels_mix(few_pens, pens):
     postures = {"standing_*": "standing", "*lying*": "lying"}
     Path("mix.yaml").write_text(
-        f"datasets:\n- path: {pens}\n  weight: 3\n  rename: {postures}\n  drop: [sitting_*, fighting, mounting, drinker]\n"
+        f"datasets:\n- path: {pens}\n  weight: 3\n  rename: {postures}\n"
+        "  drop: [sitting_*, fighting, mounting, drinker]\n"
         f"- path: {few_pens}\n  weight: 1\n  rename: {{'*': pig}}\n  drop: [feeder, drinker]\n  partial: '*_0001.jpg'\n"
     )
     mixture = mix(parts_in("mix.yaml"))

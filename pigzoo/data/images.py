@@ -115,6 +115,8 @@ def fitted_size(width: int, height: int, longer_side: int) -> tuple[int, int]:
 
 def fit(pixels: Array, longer_side: int, interpolation: int = cv2.INTER_LINEAR) -> Array:
     size = fitted_size(pixels.shape[1], pixels.shape[0], longer_side)
+    if interpolation == cv2.INTER_LINEAR and (3 * size[0], 3 * size[1]) == pixels.shape[1::-1]:
+        interpolation = cv2.INTER_NEAREST_EXACT  # as from 1080p to 640: the very same pixels, in half the time
     return pixels if size == pixels.shape[1::-1] else cv2.resize(pixels, size, interpolation=interpolation)
 
 

@@ -7,7 +7,7 @@ These are the operators that `torch.compile` emits for the same purpose, without
 import torch
 from torch import Tensor, nn
 
-from ..layers import Conv
+from ..layers import EMA, Conv
 
 _ACTIVATIONS = {nn.SiLU: "swish", nn.ReLU: "relu", nn.Identity: "none"}
 
@@ -19,6 +19,7 @@ class PackedConv(nn.Module):
         bias = None if conv.bias is None else conv.bias.detach()
         geometry = list(conv.padding), list(conv.stride), list(conv.dilation), conv.groups
         self.source, self.geometry, self.activation = (weight, bias), geometry, activation
+        self.run = torch.ops.mkldnn._convolution_pointwise.default
         self.shape: torch.Size | None = None
         self.arguments: tuple[object, ...] = ()
 
@@ -27,7 +28,21 @@ class PackedConv(nn.Module):
             weight, bias = self.source
             packed = torch.ops.mkldnn._reorder_convolution_weight(weight, *self.geometry, list(x.shape))
             self.shape, self.arguments = x.shape, (packed, bias, *self.geometry, self.activation, [], "")
-        return torch.ops.mkldnn._convolution_pointwise.default(x, *self.arguments)
+        return self.run(x, *self.arguments)
+
+
+class InFloat32(nn.Module):
+    """Attention is many operators on few values, and such small ones are slower in bfloat16 or channels-last."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module.float()
+        for parameter in module.parameters():
+            parameter.data = parameter.data.contiguous()
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.module(x.to(torch.float32, memory_format=torch.contiguous_format).contiguous())
+        return y.to(x.dtype, memory_format=torch.channels_last)
 
 
 def pack(module: nn.Module) -> None:
@@ -35,5 +50,9 @@ def pack(module: nn.Module) -> None:
     for name, child in module.named_children():
         if type(child) is Conv and type(child.act) in _ACTIVATIONS:
             setattr(module, name, PackedConv(child.conv, _ACTIVATIONS[type(child.act)]))
-        else:
+        elif isinstance(child, EMA):
+            setattr(module, name, InFloat32(child))
+        elif type(child) is nn.Conv2d and child.padding_mode == "zeros" and not isinstance(child.padding, str):
+            setattr(module, name, PackedConv(child, "none"))
+        elif type(child).__module__.startswith(("pigzoo.", "torch.")):  # a user's own block is left as it is
             pack(child)

@@ -34,7 +34,7 @@ class OnnxRuntime:
     def from_file(cls, path: Path) -> OnnxRuntime:
         return cls(read_bytes(path, 512), path)
 
-    def for_throughput(self) -> OnnxRuntime:
+    def for_throughput(self, images: int) -> OnnxRuntime:
         self._wide = self._wide or OnnxRuntime(self._model, "the model", min(cores(), 8))
         return self._wide
 

@@ -44,7 +44,7 @@ class OpenVinoRuntime:
         except RuntimeError as error:
             raise PigzooError(f"{file} and its .bin file are not a whole OpenVINO model") from error
 
-    def for_throughput(self) -> OpenVinoRuntime:
+    def for_throughput(self, images: int) -> OpenVinoRuntime:
         self._wide = self._wide or OpenVinoRuntime(self._model, "the model", self._precision, min(cores(), 8))
         return self._wide
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
+from operator import length_hint
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
@@ -33,7 +34,8 @@ class Predictor:
     model: a model, a checkpoint, an export, or a zoo name with shipped weights. A model is copied, never changed.
     conf: the confidence threshold. The default is the one chosen on validation and stored with the weights.
     device: cpu, cuda, cuda:N or mps. The default is the fastest there is.
-    runtime: torch, onnx or openvino. The default is an export's own, and otherwise torch.
+    runtime: torch, onnx or openvino. The default is an export's own; for a checkpoint it is torch, or OpenVINO,
+        if installed, for a list so long that converting the model pays.
     precision: float32 for repeatable last digits. The default is the fastest type that keeps accuracy.
     imgsz: the longer side that images are scaled to. The default is the size the model was trained at.
     """
@@ -78,9 +80,9 @@ class Predictor:
         floor: float,
     ) -> Iterator[Result]:
         """Read each item to BGR pixels (None skips it), run the network, and finish it; in order, on threads."""
-        rest = iter(items)
+        count, rest = length_hint(items, LONG_RUN), iter(items)
         first = list(islice(rest, LONG_RUN))
-        runtime = self.runtime.for_throughput() if len(first) == LONG_RUN else self.runtime
+        runtime = self.runtime.for_throughput(count) if len(first) == LONG_RUN else self.runtime
 
         def prepare(item: Item) -> list[tuple[Item, Array, Letterbox]]:
             pixels = read(item)

@@ -30,8 +30,8 @@ class Runtime(Protocol):
         """(batch, height, width, RGB) bytes to each image's boxes and scores, at least where a score beats `floor`."""
         ...
 
-    def for_throughput(self) -> Runtime:
-        """The runtime to use for a long run of images."""
+    def for_throughput(self, images: int) -> Runtime:
+        """The runtime to use for a run of at least so many images."""
         ...
 
 
@@ -76,4 +76,4 @@ def open_runtime(model: Detector | PathLike, runtime: str, device: str | None, p
         from .openvino_runtime import OpenVinoRuntime
 
         return OpenVinoRuntime(export.to_openvino(detector), "the model", precision)
-    return TorchRuntime(detector, device, precision)
+    return TorchRuntime(detector, device, precision, may_switch=runtime == "auto")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import threading
 from collections.abc import Callable
+from importlib.util import find_spec
 
 import numpy as np
 import torch
@@ -15,36 +16,55 @@ from ..boxes import Array
 from ..models.detector import Detector
 from ..models.grid import cells
 from ..models.head import BFAHead, Head
+from .export import to_openvino
 from .onednn import pack
+from .openvino_runtime import OpenVinoRuntime
 from .postprocess import decode, logit
+from .runtime import Runtime
 from .sparse import SparseBranch
 
-SPARSE_UP_TO = 0.2
+SPARSE_UP_TO = 0.3
 """With more of a level's cells than this to compute, the plain convolution is the faster."""
 MAX_GRAPHS = 8
+OPENVINO_FROM = {torch.bfloat16: 3000, torch.float32: 500}
+"""From so many images on, OpenVINO wins back the time that it takes to convert the model."""
 
 
 class TorchRuntime:
     lanes = 1
 
-    def __init__(self, model: Detector, device: str | None = None, precision: str = "auto") -> None:
+    def __init__(
+        self, model: Detector, device: str | None = None, precision: str = "auto", may_switch: bool = False
+    ) -> None:
         self.card, self.device = model.card, hardware.choose_device(device)
         self.dtype = hardware.choose_precision(self.device, precision)
         self.name = f"torch, {self.device.type}, {str(self.dtype).removeprefix('torch.')}"
-        self.batch = 4 if self.device.type == "cpu" else 16
+        self.batch = 8 if self.device.type == "cpu" else 16
         self.model = copy.deepcopy(model).fuse().requires_grad_(False)
         self.model.to(self.device, self.dtype, memory_format=hardware.memory_format(self.device))  # type: ignore[call-overload]
         self._graphs: dict[tuple[int, ...], Callable[[Tensor], Tensor] | None] = {}
+        # Deformable convolutions are faster here than in OpenVINO, and a user's own parts might not convert.
+        converts = model.spec.c2f == "plain" and all(
+            type(one).__module__.startswith(("pigzoo.", "torch.")) for one in model.modules()
+        )
+        switches = may_switch and self.device.type == "cpu" and converts and find_spec("openvino")
+        self._source = copy.deepcopy(model) if switches else None
+        self._openvino: Runtime | None = None
         self._turn = threading.Lock()
         self._sparse = []
         if self.device.type == "cpu":
+            hardware.reuse_freed_memory()
             if type(model.head) in (Head, BFAHead):
                 self._sparse = [SparseBranch(branch) for branch in self.model.head.box]
             if hardware.has_onednn():
                 pack(self.model)
 
-    def for_throughput(self) -> TorchRuntime:
-        return self
+    def for_throughput(self, images: int) -> Runtime:
+        if self._source is None or images < OPENVINO_FROM[self.dtype]:
+            return self
+        precision = "float32" if self.dtype == torch.float32 else "auto"
+        self._openvino = self._openvino or OpenVinoRuntime(to_openvino(self._source), "the model", precision)
+        return self._openvino.for_throughput(images)
 
     @torch.inference_mode()
     def __call__(self, pixels: Array, floor: float) -> list[tuple[Array, Array]]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+import torchvision  # noqa: F401  (importing it in the middle of a trace fails)
 from torch import Tensor, nn
 
 from ..errors import require
@@ -83,7 +84,8 @@ def _analyse(model: Detector, imgsz: int) -> Any:
         },
     )
     with torch.no_grad():
-        unknown = analysis.unsupported_ops()
+        analysis.total()
+    unknown = analysis.unsupported_ops()
     require(not unknown, f"No rule counts these operators, so the total would be too low: {', '.join(unknown)}")
     return analysis
 

@@ -79,7 +79,7 @@ class Recorder:
         silent = now - self.heard > settings.longest_step
         if silent:
             self.store.put(
-                Recording(self.number, f"watched from {self.began:.3f}", "", "live", self.heard, 0, now - self.heard)
+                Recording(self.number, f"silent from {self.heard:.3f}", "", "live", self.heard, 0, now - self.heard)
             )
         if silent and now - self.heard > settings.silence:
             watcher = self.watcher(None)

@@ -49,6 +49,8 @@ class Learner:
     ) -> None:
         self.recipe, self.device = recipe, device
         self.dtype = hardware.choose_precision(device, precision, training=True)
+        if device.type == "cpu":
+            hardware.reuse_freed_memory()
         placing: dict[str, Any] = {"device": device, "memory_format": hardware.memory_format(device)}
         self.model = model.to(**placing).train().requires_grad_(True)
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
