@@ -16,7 +16,7 @@ from pigzoo.files import write_json
 from pigzoo.models.card import DEFAULT_THRESHOLD
 from pigzoo.models.shipped import FOLDER, catalogue
 
-EPOCHS = {"dense-pen-left-out": 100, "epp_yolov8n": 400, "yolov8n": 100, "dm_gd_yolo": 100}
+EPOCHS = {"dense-pen-left-out": 70, "epp_yolov8n": 199, "yolov8n": 26, "dm_gd_yolo": 45}
 
 app = App(name="train_weights.py", help=__doc__)
 
