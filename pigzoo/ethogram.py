@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -153,6 +154,7 @@ def _parse_meaning(name: str, given: Any) -> Meaning:
         one_of(key, [field.name for field in fields(Meaning)], f"key for {name!r} in the ethogram:")
     posture, interaction = (None if given.get(key) in (None, "", "null", "~") else given[key] for key in FACTORS)
     require(all(isinstance(v, str | None) for v in (posture, interaction)), f"The factors of {name!r} must be text")
+    posture, interaction = (v and unicodedata.normalize("NFKC", v).lower().strip(" .") for v in (posture, interaction))
     facility, abnormal = (yes_or_no(given.get(key, False), f"{name}: {key}") for key in ("facility", "abnormal"))
     pig = yes_or_no(given.get("pig", not facility), f"{name}: pig") or bool(posture or interaction or abnormal)
     require(not (pig and facility), f"{name!r} cannot be both a facility and a pig with a behaviour")

@@ -24,10 +24,16 @@ def expected(request):
 @pytest.mark.parametrize("name", ["run/best.safetensors", "dm_gd.safetensors"])
 def test_a_stored_checkpoint_gives_what_it_gave(expected, name):
     model, stored = pigzoo.load(name), expected[name]
-    assert (model.classes, model.card.imgsz, model.card.threshold) == (stored["classes"], stored["imgsz"], stored["threshold"])
+    assert (model.classes, model.card.imgsz, model.card.threshold) == (
+        stored["classes"],
+        stored["imgsz"],
+        stored["threshold"],
+    )
     assert model.ethogram["mounting"].abnormal
     boxes, scores = model(torch.linspace(0, 1, 3 * 64 * 64).view(1, 3, 64, 64))
-    torch.testing.assert_close(torch.cat([boxes, scores.logit()], 2)[0, ::21], torch.tensor(stored["outputs"]), atol=1e-3, rtol=1e-4)
+    torch.testing.assert_close(
+        torch.cat([boxes, scores.logit()], 2)[0, ::21], torch.tensor(stored["outputs"]), atol=1e-3, rtol=1e-4
+    )
 
 
 def test_a_stored_run_resumes(expected):

@@ -1,5 +1,7 @@
 """The `pigzoo` command. Each command parses, calls one job and prints, and imports the job only when it runs."""
 
+import atexit
+import gc
 from collections.abc import Callable
 
 from cyclopts import App, Parameter
@@ -25,4 +27,8 @@ for _place, _command in enumerate(_IN_ORDER):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # PyTorch's import makes a million objects that live to the end; searching them for garbage takes a second.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     run(app, arguments)

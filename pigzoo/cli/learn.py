@@ -11,7 +11,7 @@ from .options import Classes, Flag, Inference, Parts, ScoreBy, Training, given, 
 from .running import print_json
 
 
-def demo(*, out: Path = Path("pigzoo-demo"), minutes: float = 2.5) -> None:
+def demo(*, out: Path = Path("pigzoo-demo"), minutes: float = 1.5) -> None:
     """Train, evaluate, predict and monitor on drawn pens.
 
     Args:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 from ..errors import PigzooError, require
 from ..files import read_text
 from .images import SUFFIXES
-from .labels import comparable, parts_of
+from .labels import comparable
 
 RUNS = 20
 """Frames without groups are cut into about this many unbroken runs."""
@@ -70,15 +71,17 @@ def _from_pattern(paths: Sequence[Path], pattern: str) -> list[str]:
 
 
 def _from_table(paths: Sequence[Path], file: Path) -> list[str]:
-    """Rows of an image's name and its group. Rows that name no image, such as headers, are passed over."""
+    """An image's group is in the column after its name, or if none follows, the one before. Headers do no harm."""
     text = read_text(file)
     delimiter = max(",;\t", key=text.count)
     stated: dict[str, set[str]] = defaultdict(set)
     try:
         for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True):
-            name, *group = [cell.strip() for cell in row if cell.strip()] or [""]
-            if group and parts_of(name):
-                stated[_table_key(parts_of(name)[-1])].add(" / ".join(group).casefold())
+            cells = [cell.strip() for cell in row]
+            named = [n for n, cell in enumerate(cells) if cell.lower().endswith(SUFFIXES)]
+            column = next(iter(named or [n for n, cell in enumerate(cells) if cell]), 0)
+            if len(cells) > 1 and (group := cells[column + 1] if column + 1 < len(cells) else cells[column - 1]):
+                stated[_table_key(cells[column])].add(unicodedata.normalize("NFKC", group).casefold())
     except csv.Error as error:
         raise PigzooError(f"{file}: not a CSV table ({error})") from None
     groups = []
@@ -92,5 +95,6 @@ def _from_table(paths: Sequence[Path], file: Path) -> list[str]:
 
 def _table_key(name: str) -> str:
     """Spreadsheets drop the zeros in front of a name that is all digits."""
+    name = re.split(r"[/\\]", name)[-1]
     stem = comparable(name.rpartition(".")[0] if name.lower().endswith(SUFFIXES) else name)
     return stem.lstrip("0") if stem.isdecimal() else stem

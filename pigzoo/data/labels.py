@@ -54,7 +54,10 @@ def identifier(value: Any) -> str:
 
 def class_name(value: Any) -> str:
     require(isinstance(value, str | int | float) and str(value).strip(), "a class name must be non-empty text")
-    return unicodedata.normalize("NFC", str(value).strip())
+    name = unicodedata.normalize("NFC", str(value).strip())
+    if min(name) < " ":
+        raise PigzooError(f"the class name {name!r} holds a control character")
+    return name
 
 
 def read_lines(path: Path) -> list[str]:

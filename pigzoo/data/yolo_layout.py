@@ -44,6 +44,7 @@ def class_list(settings: dict[str, Any], file: Path, folders: Iterable[Path]) ->
         except PigzooError as error:
             raise PigzooError(f"{source}: {error}") from None
     (first, classes), *others = cleaned.items()
+    require(classes, f"{first}: the class list is empty")
     for source, other in others:
         both = f"\n  {first}: {', '.join(classes)}\n  {source}: {', '.join(other)}"
         require(other == classes, f"Two class lists disagree, so the labels' ids could mean either:{both}")

@@ -15,7 +15,7 @@ from .train import train
 log = logging.getLogger(__name__)
 
 
-def demo(out: Path, minutes: float = 2.5) -> str:
+def demo(out: Path, minutes: float = 1.5) -> str:
     """Draw a dataset and a clip, train, evaluate, predict and monitor. Returns what to tell the user."""
     if out.exists() and any(out.iterdir()):
         out = next(folder for n in count(2) if not (folder := out / f"again{n}").exists())

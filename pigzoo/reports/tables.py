@@ -40,12 +40,12 @@ class Table:
 
     @property
     def shown(self) -> list[list[str]]:
-        """The cells as text, with as many decimals in a column as its longest has."""
+        """The cells as text, with as many decimals in a column as its longest has, and two at least."""
         columns = []
         for column in zip(*self.rows, strict=True):
             places = max((len(f"{v:.6f}".rstrip("0").split(".")[1]) for v in column if isinstance(v, float)), default=0)
             columns.append(
-                ["-" if v is None else f"{v:.{places}f}" if isinstance(v, float) else str(v) for v in column]
+                ["-" if v is None else f"{v:.{max(places, 2)}f}" if isinstance(v, float) else str(v) for v in column]
             )
         return [list(row) for row in zip(*columns, strict=True)]
 
