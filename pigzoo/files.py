@@ -17,6 +17,7 @@ PathLike = str | os.PathLike[str]
 
 MEGABYTE = 1 << 20
 MAX_YAML_DEPTH = 32
+RUNS = "runs"
 
 
 def read_bytes(path: Path, megabytes: int) -> bytes:
@@ -149,7 +150,7 @@ def output_folder(out: PathLike | None, job: str) -> Path:
     if out is not None:
         require(not Path(out).is_file(), f"{out} is a file; the results need a folder")
         return Path(out)
-    return next(path for n in count(1) if not (path := Path("runs") / f"{job}{n if n > 1 else ''}").exists())
+    return next(path for n in count(1) if not (path := Path(RUNS) / f"{job}{n if n > 1 else ''}").exists())
 
 
 def require_empty(folder: Path) -> None:
@@ -176,7 +177,8 @@ def exclusive(folder: Path) -> Iterator[None]:
 def find_files(folder: Path, suffixes: Sequence[str], recursive: bool = True) -> list[Path]:
     """Files with one of these suffixes in any case, sorted, without the litter that macOS and Windows leave."""
     found: list[str] = []
-    visited = set()
+    # Working inside a dataset must not turn pigzoo's own pictures into more of its images.
+    visited = {os.path.realpath(RUNS)} - {os.path.realpath(folder)}
     for parent, folders, names in os.walk(folder, followlinks=True):
         real = os.path.realpath(parent)
         folders[:] = [name for name in folders if recursive and real not in visited and not is_litter(name)]

@@ -9,6 +9,7 @@ from pycocotools.cocoeval import COCOeval
 
 import pigzoo
 from pigzoo import Detections, Ethogram, PigzooError
+from pigzoo.data.classes import relabel
 from pigzoo.data.dataset import Sample
 from pigzoo.data.write import write_dataset
 from pigzoo.evaluation.bootstrap import weighted_map
@@ -68,7 +69,8 @@ def noisy(pens):
         Path(f"{split}.json").write_text(json.dumps(results))
 
 
-def test_map_is_pycocotools_own(noisy, cli):
+def test_map_is_pycocotools_own(noisy, cli, monkeypatch):
+    monkeypatch.setattr("pigzoo.evaluation.coco_map.AT_A_TIME", 3)
     ours = cli("eval", "coco", "--detections", "val.json", "--json").json()
     truth = COCO("coco/annotations/instances_val.json")
     reference = COCOeval(truth, truth.loadRes("val.json"), "bbox")
@@ -91,8 +93,6 @@ def test_the_threshold_is_chosen_on_val_and_fixed_for_test(noisy, pens, trained)
 
 def test_classes_are_matched_by_name(pens, trained):
     dataset = pigzoo.read_dataset(pens)
-    from pigzoo.data.classes import relabel
-
     shouted = [name.upper().replace("_", " ") for name in dataset.classes]
     assert (
         pigzoo.evaluate(relabel(dataset, shouted, shouted[::-1]), trained).map50 == pigzoo.evaluate(pens, trained).map50
@@ -119,7 +119,7 @@ def test_predictions_can_be_scored_and_bad_results_are_named(pens, trained, cli)
 
 
 def test_the_report_is_self_contained_and_text_stays_text(pens, trained, cli):
-    cli("eval", pens, "--weights", trained.best, "--out", "out", "--rename", f"feeder={ODD_NAME}".replace("=1+1", ""))
+    assert "on the val split" in cli("eval", pens, "--weights", trained.best, "--no-report").out
     pigzoo.evaluate(pens, trained, out="out", rename={"feeder": ODD_NAME, "drinker": "=$x^$"})
     page = Path("out/report.html").read_text("utf-8")
     assert "&lt;b&gt;=1+1$" in page and ODD_NAME not in page and page.count("src=") == page.count('src="data:') > 3

@@ -152,6 +152,12 @@ def test_bad_labels_are_named(files, message):
         read_dataset(flat(**files))
 
 
+def test_results_written_inside_a_set_do_not_join_it(cli, monkeypatch):
+    monkeypatch.chdir(flat())
+    cli("check", ".")
+    assert Path("runs/check/contact_sheet.jpg").exists() and len(list(read_dataset(".").samples)) == 1
+
+
 def test_class_names_stay_as_typed():
     root = make({"a.jpg": None, "a.txt": ROW, "data.yaml": "names: [no, 01, null, 1.50]"})
     assert read_dataset(root).classes == ("no", "01", "null", "1.50")

@@ -83,7 +83,7 @@ def test_frames_skips_blur_and_repeats_and_its_names_group_by_video():
         return cv2.GaussianBlur(pixels, (0, 0), 5) if number in (0, 4) else pixels
 
     clips = [write_clip(f"pen {number}.mp4", np.arange(12) * 2.0, picture=picture) for number in range(3)]
-    cut = pigzoo.frames([*clips, write_clip("other.mp4", [0])][:3], "out", every=2)
+    cut = pigzoo.frames(clips, "out", every=2)
     assert (cut.blurred, cut.duplicates, len(cut.written)) == (6, 9, 21)
     assert cut.written[0].name == "pen 0_00h00m02s000.jpg"
     assert set(groups_of(cut.written, None)[0]) == {"pen 0", "pen 1", "pen 2"}

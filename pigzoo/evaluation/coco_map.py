@@ -18,6 +18,7 @@ from ..detections import Detections
 RECALLS = np.linspace(0, 1, 101)
 MAX_DETECTIONS = 100
 """pycocotools' own limit, for each class in each image."""
+AT_A_TIME = 256
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,7 @@ def _index(annotations: list[dict[str, Any]], images: int, classes: int) -> COCO
     return coco
 
 
-def precision_curves(
-    samples: Sequence[Sample], found: Sequence[Detections], classes: int
-) -> tuple[Array, list[Ranking]]:
-    """Precision as (IoU thresholds, recall points, classes), NaN for a class with no true box; and the rankings."""
+def _matched(samples: Sequence[Sample], found: Sequence[Detections], classes: int) -> COCOeval:
     truths: list[dict[str, Any]] = []
     results: list[dict[str, Any]] = []
     for image_id, (sample, boxes) in enumerate(zip(samples, found, strict=True), 1):
@@ -53,16 +51,35 @@ def precision_curves(
         as_sample = Sample.of(sample.path, sample.width, sample.height, boxes.xyxy, boxes.class_id)
         records = coco_annotations(as_sample, image_id, len(results) + 1)
         results += [record | {"score": score} for record, score in zip(records, boxes.confidence.tolist(), strict=True)]
+    scorer = COCOeval(_index(truths, len(samples), classes), _index(results, len(samples), classes), "bbox")
+    # The breakdown by object size would be three quarters of the time, and is not reported.
+    scorer.params.areaRng, scorer.params.maxDets = scorer.params.areaRng[:1], [MAX_DETECTIONS]
+    scorer.evaluate()
+    return scorer
+
+
+def precision_curves(
+    samples: Sequence[Sample], found: Sequence[Detections], classes: int
+) -> tuple[Array, list[Ranking]]:
+    """Precision as (IoU thresholds, recall points, classes), NaN for a class with no true box; and the rankings.
+
+    pycocotools needs a kilobyte for each box while it matches, so it gets the images a few at a time. It then
+    accumulates each class's matches as if they were one image's, which is what it does with them anyway.
+    """
+    parts: list[list[dict[str, Array]]] = [[] for _ in range(classes)]
     with contextlib.redirect_stdout(io.StringIO()):
-        scorer = COCOeval(_index(truths, len(samples), classes), _index(results, len(samples), classes), "bbox")
-        # The breakdown by object size would be three quarters of the time, and is not reported.
-        scorer.params.areaRng, scorer.params.areaRngLbl = scorer.params.areaRng[:1], ["all"]
-        scorer.params.maxDets = [MAX_DETECTIONS]
-        scorer.evaluate()
+        for first in range(0, len(samples), AT_A_TIME):
+            scorer = _matched(samples[first : first + AT_A_TIME], found[first : first + AT_A_TIME], classes)
+            count = len(scorer.params.imgIds)
+            for k, own in enumerate(parts):
+                images = enumerate(scorer.evalImgs[k * count : (k + 1) * count], first)
+                own.append(_joined([_compact(image, index) for index, image in images if image]))
+        scorer.evalImgs = [_joined(own) for own in parts]
+        for params in (scorer.params, scorer._paramsEval):
+            params.imgIds, params.maxDets = [1], [MAX_DETECTIONS * len(samples)]
         scorer.accumulate()
     precision = scorer.eval["precision"][..., 0, 0]
-    rankings = [_ranking(scorer.evalImgs[k * len(samples) : (k + 1) * len(samples)]) for k in range(classes)]
-    return np.where(precision < 0, np.nan, precision), rankings
+    return np.where(precision < 0, np.nan, precision), [_ranking(one, len(samples)) for one in scorer.evalImgs]
 
 
 def _within_limit(found: Detections) -> Detections:
@@ -71,14 +88,21 @@ def _within_limit(found: Detections) -> Detections:
     return found[order[np.arange(len(order)) - np.searchsorted(classes, classes) < MAX_DETECTIONS]]
 
 
-def _ranking(images: Sequence[dict[str, Any] | None]) -> Ranking:
-    truths = np.array([np.count_nonzero(image["gtIgnore"] == 0) if image else 0 for image in images])
-    present = [(index, image) for index, image in enumerate(images) if image]
-    scores = np.array([score for _, image in present for score in image["dtScores"]])
-    order = np.argsort(-scores, kind="stable")
-    owner = np.array([index for index, image in present for _ in image["dtScores"]], np.int64)[order]
-    matched, ignored = (
-        np.concatenate([np.zeros((10, 0)), *(image[key] for _, image in present)], 1)[:, order] > 0
-        for key in ("dtMatches", "dtIgnore")
-    )
-    return Ranking(owner, matched & ~ignored, ~matched & ~ignored, truths)
+def _compact(image: dict[str, Any], index: int) -> dict[str, Array]:
+    flags = {key: np.asarray(image[key]) > 0 for key in ("dtMatches", "dtIgnore", "gtIgnore")}
+    owners = {"dtImage": np.full(len(image["dtScores"]), index), "gtImage": np.full(len(image["gtIgnore"]), index)}
+    return flags | owners | {"dtScores": np.array(image["dtScores"], float)}
+
+
+def _joined(parts: Sequence[dict[str, Array]]) -> dict[str, Array]:
+    nothing = {"dtMatches": np.zeros((10, 0)), "dtIgnore": np.zeros((10, 0)), "gtIgnore": [], "dtScores": []}
+    return {
+        key: np.concatenate([empty, *(part[key] for part in parts)], -1) for key, empty in _compact(nothing, 0).items()
+    }
+
+
+def _ranking(matches: dict[str, Array], images: int) -> Ranking:
+    order = np.argsort(-matches["dtScores"], kind="stable")
+    matched, counted = matches["dtMatches"][:, order], ~matches["dtIgnore"][:, order]
+    truths = np.bincount(matches["gtImage"][~matches["gtIgnore"]], minlength=images)
+    return Ranking(matches["dtImage"][order], matched & counted, ~matched & counted, truths)

@@ -40,7 +40,9 @@ class OpenVinoRuntime:
         file = path / MODEL_FILE if path.is_dir() else path
         require(file.is_file(), f"{path} is a folder with no {MODEL_FILE}. For a run, name its best.safetensors.")
         try:
-            return cls(openvino.Core().read_model(file), file, precision)
+            core = openvino.Core()
+            core.set_property({"ENABLE_MMAP": False})  # Windows could not replace a file that stays mapped
+            return cls(core.read_model(file), file, precision)
         except RuntimeError as error:
             raise PigzooError(f"{file} and its .bin file are not a whole OpenVINO model") from error
 

@@ -83,6 +83,7 @@ def predict(
     pictures = {file: result.out / "annotated" / name for file, name in zip(files, unique_names(files), strict=True)}
     videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
     stills = [file for file in files if file.suffix.lower() not in VIDEO_SUFFIXES]
+    require(stills or not labels, "--labels is for images; cut them out of video with `pigzoo frames`")
     samples = []
     with _tables(result) as record:
         for file, size, found in _stills(predictor, stills, pictures if images else {}, result):

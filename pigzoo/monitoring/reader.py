@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -52,12 +51,16 @@ class Reader:
     def _own_time(self, file: Path) -> tuple[float, str] | None:
         if (named := time_in_name(file, parse_zone(self.settings.timezone))) is not None:
             return named, "name"
-        with suppress(PigzooError), Video(file) as video:  # reported when its turn comes
+        with Video(file) as video:
             return (video.created.timestamp(), "metadata") if video.created else None
-        return None
 
     def _files(self) -> Iterator[Reading]:
-        own = {file: self._own_time(file) for file in self.camera.files}
+        own = {}
+        for file in self.camera.files:
+            try:
+                own[file] = self._own_time(file)
+            except PigzooError as error:
+                yield Reading(None, fault=str(error))
         timed = {file: stamp for file, stamp in own.items() if stamp}
         stated, clocks = self.settings.start, {one.clock for one in self.known.values()}
         # Files exported in one go all carry the moment of the export, which says nothing about them.

@@ -11,6 +11,7 @@ from ..data.annotate import annotate
 from ..data.images import encode_jpeg, fit
 from ..data.video_writer import VideoWriter
 from ..detections import Detections
+from ..errors import require
 from ..files import write_bytes
 from .cameras import Camera
 from .store import Event, Moment, Recording, Store
@@ -40,23 +41,31 @@ class Recorder:
         self._filming = ExitStack()
         self._finite = camera.stream is None
 
-    def watcher(self, recording: Recording | None) -> Watcher:
+    def watcher(self) -> Watcher:
         """Made on first need, since only a recording tells whether the camera's times are times of day."""
         if self._watcher is None:
             settings = self.store.settings
-            self._watcher = Watcher(self.number, settings, settings.clock(not recording or recording.clock != "offset"))
+            self._watcher = Watcher(
+                self.number,
+                settings,
+                settings.clock(all(one.clock != "offset" for one in self.store.recordings(self.number))),
+            )
             for moment in self.store.moments(self.number, as_added=True):
                 for _ in self._watcher.step(moment):
                     pass
         return self._watcher
 
     def take(self, recording: Recording, at: float, bgr: Array, found: Detections) -> None:
-        size, watcher = (bgr.shape[1], bgr.shape[0]), self.watcher(recording)
+        size, watcher = (bgr.shape[1], bgr.shape[0]), self.watcher()
         if size != self._size:
             self.layout.check(size, self.camera.name)
             self._size = size
             if not (self.store.folder / backdrop_of(self.number)).exists():
                 self._save_picture(backdrop_of(self.number), bgr)
+        offsets = recording.clock == "offset"
+        require(
+            offsets != watcher.clock.absolute, f"{self.camera.name} has recordings both with and without a time of day"
+        )
         self.heard, self._finite = time.time(), recording.clock != "live"
         moment = Moment(at, recording.key, size, found[self.layout.counted(found.xyxy, size)])
         if not self.store.add(self.number, moment):
@@ -82,7 +91,7 @@ class Recorder:
                 Recording(self.number, f"silent from {self.heard:.3f}", "", "live", self.heard, 0, now - self.heard)
             )
         if silent and now - self.heard > settings.silence:
-            watcher = self.watcher(None)
+            watcher = self.watcher()
             self._alert(watcher.silent_since(self.began if self._size is None else watcher.last or self.began), watcher)
 
     def close(self) -> None:

@@ -36,6 +36,7 @@ class Period:
 
 class Tally:
     def __init__(self, number: int, name: str, settings: Settings, recordings: Sequence[Recording]) -> None:
+        recordings = [one for one in recordings if one.clock == "offset"] or recordings  # the two kinds do not mix
         self.number, self.name, self.settings, self.recordings = number, name, settings, recordings
         self.clock = settings.clock(all(one.clock != "offset" for one in recordings))
         self.start = min((one.start for one in recordings), default=0.0)

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 from ..files import write_bytes
 
@@ -17,8 +18,10 @@ COLOURS = [
     *("#7A5195", "#8C6D31", "#B5BD22", "#17506E", "#F28CA0", "#555555"),
 ]
 
+_CJK_FONTS = {"Microsoft YaHei", "Malgun Gothic", "PingFang SC", "Arial Unicode MS", "Noto Sans CJK JP"}
 _STYLE: Any = {
     "text.parse_math": False,  # a class name with dollar signs is text
+    "font.family": ["DejaVu Sans", *sorted(_CJK_FONTS & set(fontManager.get_font_names()))],
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
