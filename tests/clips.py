@@ -1,5 +1,6 @@
 """Small videos whose frames carry their own number as a bar code, and a predictor that reads it."""
 
+from contextlib import nullcontext
 from fractions import Fraction
 
 import av
@@ -46,6 +47,9 @@ class Oracle(Predictor):
         self.card = Card(Spec(), drawn.ETHOGRAM)
         self.ethogram, self.conf, self.imgsz = drawn.ETHOGRAM, 0.25, 640
         self.truth, self.limit, self.seen = truth, limit, []
+
+    def sharing_cores(self):
+        return nullcontext()
 
     def __call__(self, bgr):
         if len(self.seen) >= self.limit:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -66,6 +67,7 @@ class Video:
             raise
         # Threads that each take a frame hold frames back, which a live camera cannot afford.
         self._decoder.thread_type = "SLICE" if self.live else "AUTO"
+        self._source, self._closing = source, ExitStack()
         self._converter = VideoReformatter()
         self.end = 0.0
         """How far the video has been read, in seconds."""
@@ -76,6 +78,7 @@ class Video:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._closing.close()
         self._container.close()
 
     @property
@@ -102,30 +105,32 @@ class Video:
         the first at or after each multiple of `every`. Those up to `after` are passed over without being decoded.
         """
         require(0 <= every < math.inf, f"every must be 0 or more seconds, not {every}")
-        held: list[tuple[float, Any]] = []
+        held: list[Any] = []
         wanted: dict[int, float] = {}
-        shown = after
-        for second, packet, picks in _choose(self._packets(), every, regular):
+        # In a file, two decoders take turns, so that one starts on a key frame while the other finishes.
+        decoder, spare = self._decoder, self._second_decoder() if every and not self.live else self._decoder
+        for packet, picks in _choose(self._packets(), every, regular):
             wanted |= {pick.pts: at for at, pick in picks if at > after}
-            if packet is not None and not packet.is_keyframe:
-                held.append((second, packet))
-            needed = max((n + 1 for n, (_, one) in enumerate(held) if one.pts in wanted), default=0) if picks else 0
-            if len(held) % 256 == 255 and sum(one.size for _, one in held) > MAX_HELD_BYTES:
+            starts_over = packet is None or (packet.is_keyframe and every > 0)
+            held += [] if starts_over else [packet]
+            needed = max((n + 1 for n, one in enumerate(held) if one.pts in wanted), default=0) if picks else 0
+            if len(held) % 256 == 255 and sum(one.size for one in held) > MAX_HELD_BYTES:
                 needed = len(held)
-            feed, held = [one for _, one in held[:needed]], held[needed:]
-            if packet is None or packet.is_keyframe:
-                # With every frame wanted, going on through the key frame keeps those that refer back across it.
-                feed += [None] if every or packet is None else []
-                held = [(second, packet)]
-                if packet is not None and packet.pts in wanted:
-                    feed.append(held.pop()[1])
-            for frame in self._decode(feed, wanted):
-                if frame.second > shown:
-                    shown = frame.second
+            feed, held = [(decoder, one) for one in held[:needed]], held[needed:]
+            if starts_over:
+                key, held = ([(spare, packet)], []) if packet is not None and packet.pts in wanted else ([], [packet])
+                feed += [(decoder, None), *key] if spare is decoder else [*key, (decoder, None)]
+                decoder, spare = spare, decoder
+            decoded = self._decode(feed, wanted)
+            for frame in sorted(decoded, key=lambda one: one.second) if starts_over else decoded:
+                if frame.second > after:
+                    after = frame.second
                     yield frame
-            for stale in [pts for pts, at in wanted.items() if at <= shown]:
-                del wanted[stale]
-        require(shown > after or self.end > 0, f"{self.name}: {self.fault or 'holds no frame'}")
+            wanted = {pts: at for pts, at in wanted.items() if at > after}
+        require(after >= 0, f"{self.name}: {self.fault or 'holds no frame'}")
+
+    def _second_decoder(self) -> Any:
+        return self._closing.enter_context(Video(self._source))._decoder
 
     def _packets(self) -> Iterator[tuple[float, float, Any]]:
         """From the first key frame on: each packet's time, the time up to which all frames have come, and itself."""
@@ -156,16 +161,16 @@ class Video:
         if not self.fault and (self.duration or 0) > self.end + max(origin or 0, 0) + 2:
             self.fault = f"ends at {self.end:.1f} s of the {self.duration:.1f} s that it claims"
 
-    def _decode(self, packets: Sequence[Any], wanted: dict[int, float]) -> Iterator[Frame]:
-        """None drains the decoder, and readies it for a key frame."""
-        for packet in packets:
-            self._decoder.skip_frame = "DEFAULT" if packet is None or packet.pts in wanted else "NONREF"
+    def _decode(self, feed: Sequence[tuple[Any, Any]], wanted: dict[int, float]) -> Iterator[Frame]:
+        """Give each packet to its decoder. None drains a decoder, and readies it for a key frame."""
+        for decoder, packet in feed:
+            decoder.skip_frame = "DEFAULT" if packet is None or packet.pts in wanted else "NONREF"
             try:
-                decoded = self._decoder.decode(packet)
+                decoded = decoder.decode(packet)
             except av.FFmpegError:
                 decoded, self.fault = [], self.fault or f"has damaged frames before {self.end:.1f} s"
             if packet is None:
-                self._decoder.flush_buffers()
+                decoder.flush_buffers()
             for frame in decoded:
                 if frame.pts in wanted:
                     pixels = self._converter.reformat(frame, format="bgr24").to_ndarray()
@@ -174,7 +179,7 @@ class Video:
 
 def _choose(
     packets: Iterator[tuple[float, float, Any]], every: float, regular: bool
-) -> Iterator[tuple[float, Any, list[tuple[float, Any]]]]:
+) -> Iterator[tuple[Any, list[tuple[float, Any]]]]:
     """Pass each packet on with the frames, itself or earlier ones, that its arrival shows to be needed. None ends."""
     reach, last, key, spacing = every * (1 + SLACK), -math.inf, 0.0, math.inf
     waiting: list[tuple[float, Any]] = []
@@ -207,5 +212,5 @@ def _choose(
                 picks.append((second, packet))
             else:
                 waiting.append((second, packet))
-        yield second, packet, [*picks, *due(complete)]
-    yield math.inf, None, list(due(max((at for at, _ in waiting), default=0)))
+        yield packet, [*picks, *due(complete)]
+    yield None, list(due(max((at for at, _ in waiting), default=0)))

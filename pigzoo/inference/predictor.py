@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, groupby, islice
 from operator import length_hint
 from typing import TYPE_CHECKING, Any, TypeVar, overload
@@ -68,6 +70,21 @@ class Predictor:
     def stream(self, images: Iterable[ImageLike]) -> Iterator[Detections]:
         """The boxes of each image in turn, in bounded memory, with decoding overlapped."""
         return self.pipeline(images, to_bgr, lambda _item, _pixels, found: self.choose(found), self.conf)
+
+    @contextmanager
+    def sharing_cores(self) -> Iterator[None]:
+        """Leave half the cores to a video decoder. Threads that wait for each other crawl when one is pushed aside."""
+        own, torch = self.runtime, sys.modules["torch"] if self.runtime.name.startswith("torch") else None
+        threads = torch.get_num_threads() if torch else 0
+        self.runtime = own.for_throughput(LONG_RUN)
+        if torch:
+            torch.set_num_threads(max(threads // 2, 1))
+        try:
+            yield
+        finally:
+            self.runtime = own
+            if torch:
+                torch.set_num_threads(threads)
 
     def choose(self, found: Candidates) -> Detections:
         return choose(found, self.ethogram, self.conf)

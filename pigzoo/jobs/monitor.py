@@ -111,7 +111,7 @@ def monitor(
             stack.callback(poster.close)
         stack.enter_context(exclusive(folder))
         watch = Monitor(stack.enter_context(open_store(folder, settings)), cameras, predictor, poster, video)
-        with Periodic(lambda: _refresh(folder, [*failed, *watch.failed]), REFRESH_S):
+        with Periodic(lambda: _refresh(folder, [*failed, *watch.failed]), REFRESH_S), predictor.sharing_cores():
             watch.run(duration)
         failed += sorted(watch.failed)
         summary = write_results(folder, failed)
