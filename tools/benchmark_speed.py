@@ -24,6 +24,9 @@ from pigzoo.cli.running import run
 from pigzoo.data.images import read_image, write_jpeg
 from pigzoo.data.write import write_dataset
 from pigzoo.errors import require
+from pigzoo.evaluation.metrics import score
+from pigzoo.evaluation.views import View
+from pigzoo.inference.postprocess import FLOOR, Candidates, rank
 from pigzoo.reports.tables import Cell, Table
 from pigzoo.workers import cores
 
@@ -101,8 +104,17 @@ class Race:
         return [f"{name} ({'ms' if per_frame else 's'})", times[0], *both]
 
     def accuracy(self, data: Path, ours: Path, theirs: Path | None) -> list[Cell]:
-        """mAP50-95 by pycocotools: of `pigzoo eval`, and of the boxes that the peer predicts at confidence 0.001."""
-        mine = round(pigzoo.evaluate(data, ours, device=self.device, imgsz=640).map50_95, 4)
+        """mAP50-95 by the rule that the peer predicts with: each cell's best class, suppressed within classes."""
+        predictor = pigzoo.Predictor(ours, device=self.device, imgsz=640)
+        view = View.of(pigzoo.read_dataset(data), predictor.ethogram)
+        samples = view.dataset.splits["val"]
+
+        def best_class(_sample: object, _pixels: object, found: Candidates) -> pigzoo.Detections:
+            scores = found.scores * (found.scores == found.scores.max(1, keepdims=True))
+            return rank(found._replace(scores=scores), predictor.ethogram)
+
+        ranked = list(predictor.pipeline(samples, lambda sample: read_image(sample.path), best_class, FLOOR))
+        mine = round(score("val", samples, ranked, ranked, view.ethogram).map50_95, 4)
         if not self.peer:
             return [mine, None]
         boxes = self.theirs("boxes", weights=theirs, source=data / "images" / "val", imgsz=[384, 640])
