@@ -15,7 +15,7 @@ from ..errors import require
 from ..layers import DeformConv
 from .card import check_imgsz
 from .detector import Detector
-from .grid import BINS
+from .grid import BINS, cells
 from .spec import Spec
 from .zoo import ZOO
 
@@ -40,7 +40,8 @@ class Complexity:
     gflops: float
     """2 × every multiply-add of the fused model: convolutions, deformable convolutions and matrix products."""
     epp_gflops: float
-    """The EPP paper's way: 2 × (plain convolutions' multiply-adds + 4 × batch-norm outputs), unfused."""
+    """The EPP paper's way: 2 × (plain convolutions' multiply-adds + 4 × batch-norm outputs), unfused.
+    It counts the expectation over the bins as a convolution."""
     dm_gd_gflops: float
     """The DM-GD paper's way: 2 × plain convolutions' multiply-adds, fused."""
     blocks: dict[str, tuple[int, int, float]]
@@ -53,7 +54,7 @@ class Complexity:
 
 
 class _Network(nn.Module):
-    """Up to the logits: decoding is left out, as in both papers."""
+    """Up to the logits, without decoding."""
 
     def __init__(self, model: Detector) -> None:
         super().__init__()
@@ -120,7 +121,7 @@ def complexity(model: Detector, imgsz: int = 640) -> Complexity:
         _parameters(model),
         _parameters(fused),
         2 * analysis.total() / 1e9,
-        2 * (unfused["conv"] + 4 * unfused["batch_norm"]) / 1e9,
+        2 * (unfused["conv"] + 4 * unfused["batch_norm"] + 4 * BINS * len(cells(imgsz, imgsz))) / 1e9,
         2 * analysis.by_operator()["conv"] / 1e9,
         blocks,
     )
