@@ -54,7 +54,7 @@ def divide(
     for name, part in splits.items():
         lacking = np.flatnonzero((box_counts(part, len(classes)) == 0) & (contents[:, 1:].sum(0) > 0))
         if len(lacking):
-            notes.append(f"The groups leave {name} without {', '.join(classes[k] for k in lacking)}.")
+            notes.append(f"The groups leave {name} without {', '.join(classes[k] for k in lacking.tolist())}.")
     return Division(splits, {name: [names[index] for index in indices] for name, indices in members.items()}, notes)
 
 
