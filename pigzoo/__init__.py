@@ -4,6 +4,8 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import messages as messages
+
 __version__ = "0.1.0"
 
 # Both runtimes report usage over the network unless told not to before they are imported.

@@ -169,7 +169,9 @@ def test_the_plugin_in_the_docs_trains_and_loads_in_a_fresh_process(few_pens):
     )
     code = f"import pigzoo; run = pigzoo.train({str(few_pens)!r}, 'se_yolo', epochs=1, imgsz=64, out='run')"
     code += "; assert pigzoo.load(run).spec.attention == 'se'"
-    subprocess.run([sys.executable, "-c", code], env=os.environ | {"PIGZOO_PLUGINS": "my_parts.py"}, check=True)
+    plugged = os.environ | {"PIGZOO_PLUGINS": "my_parts.py"}
+    done = subprocess.run([sys.executable, "-c", code], env=plugged, capture_output=True, text=True)
+    assert done.returncode == 0 and "Ethogram:" in done.stderr, done.stderr
     with pytest.raises(PigzooError, match="Unknown attention 'se'"):
         pigzoo.load("run/best.safetensors")
 

@@ -2,7 +2,6 @@
 
 import io
 import json
-import logging
 import re
 import sys
 from collections.abc import Sequence
@@ -10,21 +9,14 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from ..errors import PigzooError
-
-
-class _Formatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+from ..messages import Console
 
 
 def run(app: App, arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a Windows pipe cannot carry every class name
-    log, handler = logging.getLogger("pigzoo"), logging.StreamHandler()
-    handler.setFormatter(_Formatter())
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
+    Console.always = True
     try:
         app(arguments, print_error=False, exit_on_error=False, result_action="return_value")
     except CycloptsError as error:
@@ -35,8 +27,6 @@ def run(app: App, arguments: list[str] | None = None) -> None:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except KeyboardInterrupt:
         _fail("interrupted", 130)
-    finally:
-        log.removeHandler(handler)
 
 
 def _fail(message: str, status: int = 1) -> None:

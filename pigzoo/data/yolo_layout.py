@@ -80,7 +80,7 @@ def listed_images(settings: dict[str, Any], file: Path, collector: Collector) ->
             if split is None or entry in ("", "null", "~", "None"):
                 continue
             if (found := locate(entry, bases)) is None:
-                collector.note(file, None, f"'{key}' names {entry}, which is not there", error=split == "train")
+                collector.note(file, None, f"'{key}' names {entry}, which is not there")
             elif found.is_dir():
                 splits[split] += find_files(found, SUFFIXES)
             else:
