@@ -205,6 +205,21 @@ def test_folders_of_recordings_with_faults(caplog):
     assert again.summary["observed_s"] == pytest.approx(done.summary["observed_s"] + 30 + 2, abs=0.2)
 
 
+def test_a_stated_start_holds_when_recordings_come_and_go():
+    def span_after_adding(minute):
+        write_clip(f"pen/ch1_2020010100{minute}00.mp4", np.arange(50) / 5)
+        oracle = Oracle(lambda _: one_pig(LYING))
+        done = pigzoo.monitor("pen", oracle, out="out", start="2027-01-01T06:10", timezone="UTC")
+        (camera,) = done.summary["cameras"].values()
+        return camera["start"][11:16], camera["end"][11:16], round(camera["observed_s"])
+
+    Path("pen").mkdir()
+    assert span_after_adding(10) == ("06:10", "06:10", 10)
+    Path("pen/ch1_20200101001000.mp4").unlink()
+    assert span_after_adding(20) == ("06:10", "06:20", 20)
+    assert span_after_adding("05") == ("06:05", "06:20", 30)
+
+
 def test_files_with_no_time_follow_each_other_and_pens_are_not_pooled(cli):
     for folder in ("a", "b"):
         Path(folder).mkdir()

@@ -1,6 +1,7 @@
 """Reading one camera: its recordings in order of time, or its stream, connecting again whenever that drops."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -54,6 +55,15 @@ class Reader:
         with Video(file) as video:
             return (video.created.timestamp(), "metadata") if video.created else None
 
+    def _shift(self, first: float) -> float:
+        """How wrong the camera's clock is, by --start. Once stored it holds, whichever recording is now the first."""
+        if self.settings.start is None:
+            return 0
+        for recording in self.known.values():
+            if timed := re.fullmatch(r"[^/]* at (-?[\d.]+)", recording.key):
+                return recording.start - float(timed[1])
+        return self.settings.start - first
+
     def _files(self) -> Iterator[Reading]:
         own = {}
         for file in self.camera.files:
@@ -71,7 +81,7 @@ class Reader:
             fallback = "offset" if stated is None else "option"
         else:
             order, fallback = sorted(own, key=lambda file: (timed.get(file, (0,))[0], file)), None
-        first = min((stamp for stamp, _ in timed.values()), default=0)
+        shift = self._shift(min((stamp for stamp, _ in timed.values()), default=0))
         for file in order:
             if self.stop.is_set():
                 return
@@ -86,7 +96,7 @@ class Reader:
                     continue
                 with Video(file) as video:
                     require(clock, f"{file}: has no time in its name or metadata, while this camera's other files do")
-                    start = self._end() if stamp is None else stamp if stated is None else stamp - first + stated
+                    start = self._end() if stamp is None else stamp + shift
                     yield from self._read(
                         video, key, file.name, str(clock) if stated is None else "option", start, size
                     )
