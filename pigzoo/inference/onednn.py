@@ -45,6 +45,11 @@ class InFloat32(nn.Module):
         return y.to(x.dtype, memory_format=torch.channels_last)
 
 
+def is_built_in(module: nn.Module) -> bool:
+    """A user's own block may use its layers in any way, so it is left as it is."""
+    return type(module).__module__.startswith(("pigzoo.", "torch."))
+
+
 def pack(module: nn.Module) -> None:
     """Replace the convolutions of a fused model, in place."""
     for name, child in module.named_children():
@@ -54,5 +59,5 @@ def pack(module: nn.Module) -> None:
             setattr(module, name, InFloat32(child))
         elif type(child) is nn.Conv2d and child.padding_mode == "zeros" and not isinstance(child.padding, str):
             setattr(module, name, PackedConv(child, "none"))
-        elif type(child).__module__.startswith(("pigzoo.", "torch.")):  # a user's own block is left as it is
+        elif is_built_in(child):
             pack(child)

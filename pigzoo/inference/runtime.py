@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from ..boxes import Array
 from ..errors import one_of, require
 from ..files import PathLike
 from ..models.card import Card
-from ..models.shipped import locate
+from ..models.shipped import export_format, locate
 
 if TYPE_CHECKING:
     from ..models.detector import Detector
@@ -39,12 +38,6 @@ def require_extra(extra: str, *modules: str) -> None:
     missing = [module for module in modules if find_spec(module) is None]
     how = f'pip install {" ".join(missing)}  (or, in a checkout, pip install ".[{extra}]")'
     require(not missing, f"This needs pigzoo's [{extra}] extra. Install it with: {how}")
-
-
-def export_format(path: Path) -> str | None:
-    return (
-        "openvino" if path.is_dir() else {".onnx": "onnx", ".xml": "openvino", ".pt2": "pt2"}.get(path.suffix.lower())
-    )
 
 
 def open_runtime(model: Detector | PathLike, runtime: str, device: str | None, precision: str) -> Runtime:

@@ -17,7 +17,7 @@ from ..models.detector import Detector
 from ..models.grid import cells
 from ..models.head import BFAHead, Head
 from .export import to_openvino
-from .onednn import pack
+from .onednn import is_built_in, pack
 from .openvino_runtime import OpenVinoRuntime
 from .postprocess import decode, logit
 from .runtime import Runtime
@@ -44,9 +44,7 @@ class TorchRuntime:
         self.model.to(self.device, self.dtype, memory_format=hardware.memory_format(self.device))  # type: ignore[call-overload]
         self._graphs: dict[tuple[int, ...], Callable[[Tensor], Tensor] | None] = {}
         # Deformable convolutions are faster here than in OpenVINO, and a user's own parts might not convert.
-        converts = model.spec.c2f == "plain" and all(
-            type(one).__module__.startswith(("pigzoo.", "torch.")) for one in model.modules()
-        )
+        converts = model.spec.c2f == "plain" and all(map(is_built_in, model.modules()))
         switches = may_switch and self.device.type == "cpu" and converts and find_spec("openvino")
         self._source = copy.deepcopy(model) if switches else None
         self._openvino: Runtime | None = None

@@ -4,6 +4,7 @@ import copy
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -24,9 +25,9 @@ from ..inference.openvino_runtime import MODEL_FILE
 from ..inference.predictor import Predictor
 from ..inference.preprocess import letterbox
 from ..inference.quantize import quantize_onnx, quantize_openvino
-from ..inference.runtime import export_format
 from ..models.detector import Detector
 from ..models.factory import load
+from ..models.shipped import export_format
 from .evaluate import evaluate
 
 FORMATS = {"onnx": ".onnx", "openvino": ".xml", "pt2": ".pt2"}
@@ -109,7 +110,7 @@ def _write(source: Detector, kind: str, file: Path, calibration: Sequence[Array]
         with convert.quietly():
             errors = _verify(source, _as_runtime(torch.export.load(file).module()))
     else:
-        errors = _verify(source, lambda pixels: Predictor(file, precision="float32").runtime(pixels, -1))
+        errors = _verify(source, partial(Predictor(file, precision="float32").runtime, floor=-1))
     if calibration and kind == "onnx":
         file.write_bytes(quantize_onnx(file.read_bytes(), calibration))
     elif calibration:

@@ -9,7 +9,7 @@ from ..files import PathLike
 from . import checkpoint
 from .card import Card
 from .detector import Detector
-from .shipped import locate, weights_of
+from .shipped import export_format, locate, weights_of
 from .spec import Spec
 from .zoo import entry
 
@@ -48,6 +48,7 @@ def load(weights: PathLike | Detector) -> Detector:
     if isinstance(weights, Detector):
         return weights
     path = locate(weights)
-    is_export = path.is_dir() or path.suffix.lower() in (".onnx", ".xml", ".pt2")
-    require(not is_export, f"{path} is not a checkpoint; this needs a .safetensors file, such as best.safetensors")
+    require(
+        not export_format(path), f"{path} is not a checkpoint; this needs a .safetensors file, such as best.safetensors"
+    )
     return checkpoint.read(path)[0]

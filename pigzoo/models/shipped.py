@@ -1,4 +1,4 @@
-"""The trained weights that come with pigzoo."""
+"""The trained weights that come with pigzoo, and what a name given as weights stands for."""
 
 import hashlib
 from pathlib import Path
@@ -34,3 +34,9 @@ def locate(weights: PathLike) -> Path:
     if not path.exists():
         raise PigzooError(f"{weights} is neither a file nor a zoo model with weights ({', '.join(catalogue())})")
     return path
+
+
+def export_format(path: Path) -> str | None:
+    """The kind of export that a path names, or None for a checkpoint."""
+    suffixes = {".onnx": "onnx", ".xml": "openvino", ".pt2": "pt2"}
+    return "openvino" if path.is_dir() else suffixes.get(path.suffix.lower())
