@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import pigzoo
 from pigzoo import PigzooError
+from pigzoo.data import effects
 from pigzoo.data.augment import UNSURE, Augmentation, Item, compose
 from pigzoo.data.dataset import Sample
 from pigzoo.data.mixture import Part, mix, parts_in
@@ -119,6 +120,39 @@ def test_boxes_follow_their_pixels_through_every_warp(seed):
         )
         assert scene.sources[int(rows.mean()) // 8, int(columns.mean()) // 8] == 0
     assert (scene.sources == UNSURE).mean() > 0.8
+
+
+def square_pig(outlined):
+    corners = np.array([[40, 24], [88, 24], [88, 72], [40, 72]], np.float32)
+    sample = Sample.of(Path(), 128, 96, corners[[0, 2]].reshape(1, 4), np.array([0]))
+    return Item(np.full((96, 128, 3), 100, np.uint8), replace(sample, outlines=(corners,) * outlined))
+
+
+@given(st.integers(0, 9999), st.booleans(), st.sampled_from([(64, 64), (128, 96)]))
+def test_effects_change_pixels_and_never_boxes(seed, outlined, canvas):
+    item, plain = square_pig(outlined), Augmentation(0, hue=0, saturation=0, brightness=0)
+    clean, dirty = (
+        compose(item, None, None, canvas, settings, np.random.default_rng(seed))
+        for settings in (plain, replace(plain, dirt=1, clutter=1))
+    )
+    np.testing.assert_array_equal(clean.xyxy, dirty.xyxy)
+    assert (clean.pixels != dirty.pixels).any() and (item.pixels == 100).all()
+    busy = Augmentation(dirt=1, clutter=1, paste=1, lens=1, rotate=180)
+    scene = compose(item, lambda: item, (lambda: item) if outlined else None, canvas, busy, np.random.default_rng(seed))
+    assert len(scene.xyxy) == len(scene.labels) and (scene.xyxy >= 0).all() and (scene.xyxy <= canvas * 2).all()
+
+
+def test_dirt_darkens_pigs_against_their_floor():
+    item = square_pig(True)
+    pictures = [effects.dirt(item.pixels, item.sample.outlines, np.random.default_rng(seed)) for seed in range(40)]
+    assert np.mean(pictures, 0)[28:68, 44:84].mean() < 100 < np.mean(pictures, 0)[:20].mean()
+
+
+def test_an_outline_inside_its_box_does_not_shrink_the_box():
+    item = square_pig(True)
+    item = item._replace(sample=replace(item.sample, outlines=(item.sample.outlines[0] * 0.9 + 6,)))
+    scene = compose(item, None, None, (128, 96), Augmentation(0, 0, 0, 0), np.random.default_rng(0))
+    np.testing.assert_allclose(scene.xyxy, item.sample.xyxy, atol=1e-3)
 
 
 def test_sets_with_different_labels_mix(few_pens, pens):

@@ -1,4 +1,4 @@
-"""Augmentation: mosaic and geometry in one warp for each tile, pasted pigs, then colour and lens effects."""
+"""Augmentation: mosaic and geometry in one warp for each tile, pasted pigs, then effects on the pixels."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,9 +11,11 @@ from .. import boxes
 from ..boxes import Array
 from ..models.card import PADDING_GREY
 from ..models.grid import STRIDES
+from . import effects
 from .dataset import Sample
 
 MIN_VISIBLE = 0.25
+MAX_PASTED = 12
 UNSURE = -1
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)
@@ -48,6 +50,10 @@ class Augmentation:
     """The chance of each of: uneven light, haze, blur, noise and compression."""
     paste: float = 0.0
     """The chance that outlined pigs from other images are pasted in."""
+    dirt: float = 0.0
+    """The chance of muddy and dark pigs."""
+    clutter: float = 0.0
+    """The chance of each of: bright panes, bars and a caption."""
 
 
 class Item(NamedTuple):
@@ -88,7 +94,7 @@ def compose(
     for index, (left, top, right, bottom) in enumerate(tiles):
         item, size = draw() if index else first, (right - left, bottom - top)
         matrix = _placement(item.pixels.shape[1::-1], size, settings, rng)
-        pixels[top:bottom, left:right] = _warp(item.pixels, matrix, size)
+        pixels[top:bottom, left:right] = _soiled(_warp(item.pixels, matrix, size), item, matrix, settings.dirt, rng)
         whole = boxes.around(_contours(item) @ matrix[:, :2].T + matrix[:, 2])
         seen = boxes.clip(whole, *size)
         keep = (boxes.area(seen) > MIN_VISIBLE * boxes.area(whole)) & (boxes.to_xywh(seen)[:, 2:] > 2).all(1)
@@ -102,9 +108,12 @@ def compose(
         all_labels.append(item.sample.class_id[keep])
     scene = Scene(pixels, np.concatenate(all_boxes), np.concatenate(all_labels), sources)
     if donors and rng.random() < settings.paste:
-        for _ in range(rng.integers(1, 6)):
-            scene = _paste(scene, donors(), rng)
-    return scene._replace(pixels=_lens(_recolour(scene.pixels, settings, rng), settings.lens, rng))
+        for _ in range(rng.integers(1, MAX_PASTED + 1)):
+            scene = _paste(scene, donors(), settings.dirt, rng)
+    if settings.clutter:
+        effects.clutter(pixels, scene.xyxy, settings.clutter, rng)
+    pixels = effects.recolour(pixels, (settings.hue, settings.saturation, settings.brightness), settings.grey, rng)
+    return scene._replace(pixels=effects.lens(pixels, settings.lens, rng))
 
 
 def _rotation(degrees: float) -> Array:
@@ -134,17 +143,26 @@ def _zoom(item: Item) -> Array:
     return np.array([item.pixels.shape[1] / item.sample.width, item.pixels.shape[0] / item.sample.height])
 
 
+def _soiled(warped: Array, item: Item, matrix: Array, chance: float, rng: np.random.Generator) -> Array:
+    if not (chance and rng.random() < chance):
+        return warped
+    linear = matrix[:, :2] * _zoom(item)
+    return effects.dirt(warped, [one @ linear.T + matrix[:, 2] for one in item.sample.outlines if one is not None], rng)
+
+
 def _contours(item: Item) -> Array:
     """Sixteen points around each pig, in the item's pixels, that touch all four sides of its box."""
     xyxy = item.sample.xyxy
     points = boxes.centres(xyxy)[:, None] + _ROUNDED * (xyxy[:, None, 2:] - xyxy[:, None, :2]) / 2
     for index, outline in enumerate(item.sample.outlines):
         if outline is not None:
-            points[index] = outline[(outline @ _DIRECTIONS.T).argmax(0)].clip(xyxy[index, :2], xyxy[index, 2:])
+            hull = outline[(outline @ _DIRECTIONS.T).argmax(0)].clip(xyxy[index, :2], xyxy[index, 2:])
+            if (extent := np.ptp(hull, axis=0)).all():
+                points[index] = xyxy[index, :2] + (hull - hull.min(0)) / extent * (xyxy[index, 2:] - xyxy[index, :2])
     return points * _zoom(item)
 
 
-def _paste(scene: Scene, donor: Item, rng: np.random.Generator) -> Scene:
+def _paste(scene: Scene, donor: Item, dirt: float, rng: np.random.Generator) -> Scene:
     """Cut one whole pig out along its outline, and lay it at any angle where it hides little of the others."""
     index = rng.integers(len(donor.sample.outlines))
     outline, size = donor.sample.outlines[index], np.array([donor.sample.width, donor.sample.height])
@@ -163,42 +181,9 @@ def _paste(scene: Scene, donor: Item, rng: np.random.Generator) -> Scene:
         return scene
     mask = cv2.fillPoly(np.zeros(extent[::-1], np.uint8), [(points - points.min(0)).round().astype(np.int32)], 255)
     alpha = cv2.blur(mask, (3, 3)).astype(np.float32) / 255
-    pig = _warp(donor.pixels, np.column_stack([linear, -points.min(0)]), extent.tolist())
+    matrix = np.column_stack([linear, -points.min(0)])
+    pig = _soiled(_warp(donor.pixels, matrix, extent.tolist()), donor, matrix, dirt, rng)
     patch = scene.pixels[corner[1] : corner[1] + extent[1], corner[0] : corner[0] + extent[0]]
-    patch[:] = cv2.blendLinear(cv2.convertScaleAbs(pig, alpha=rng.uniform(0.8, 1.5)), patch.copy(), alpha, 1 - alpha)
+    patch[:] = cv2.blendLinear(cv2.convertScaleAbs(pig, alpha=rng.uniform(0.8, 1.3)), patch.copy(), alpha, 1 - alpha)
     labels = np.append(scene.labels, donor.sample.class_id[index])
     return scene._replace(xyxy=np.concatenate([scene.xyxy, box]), labels=labels)
-
-
-def _recolour(pixels: Array, settings: Augmentation, rng: np.random.Generator) -> Array:
-    hue, saturation, brightness = rng.uniform(-1, 1, 3) * (settings.hue, settings.saturation, settings.brightness)
-    if rng.random() < settings.grey:
-        grey = cv2.convertScaleAbs(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), alpha=1 + brightness)
-        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-    levels = np.arange(256)
-    table = np.stack([(levels + round(hue * 180)) % 180, levels * (1 + saturation), levels * (1 + brightness)], 1)
-    hsv = cv2.LUT(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV), table.clip(0, 255).astype(np.uint8)[None])
-    return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)
-
-
-def _lens(pixels: Array, chance: float, rng: np.random.Generator) -> Array:
-    """What barns do to pictures: pools of light and shade, dust on the lens, poor focus, gain and compression."""
-    size = pixels.shape[1::-1]
-    light, haze, blur, noise, compress = rng.random(5) < chance
-    if light:
-        shade = rng.uniform(35, 135, (*rng.integers(2, 12, 2), 1)) * rng.uniform(0.8, 1.2, 3)
-        pixels = cv2.multiply(pixels, cv2.resize(shade.astype(np.uint8), size), scale=1 / 115)
-    if haze:
-        veil = rng.uniform(0, 0.5)
-        curve = (np.arange(256) / 255) ** (2 ** rng.uniform(-1, 1)) * (1 - veil) + veil * rng.uniform(0, 0.8)
-        pixels = cv2.LUT(pixels, (curve * 255).astype(np.uint8))
-    if blur:
-        pixels = cv2.GaussianBlur(pixels, (5, 5), rng.uniform(0.5, 2))
-    if noise:
-        grain = cv2.cvtColor(rng.integers(0, 256, size[::-1], np.uint8), cv2.COLOR_GRAY2RGB)
-        strength = rng.uniform(0.02, 0.12)
-        pixels = cv2.addWeighted(pixels, 1, grain, strength, -128 * strength)
-    if compress:
-        packed = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(15, 70))])[1]
-        pixels = cv2.imdecode(packed, cv2.IMREAD_COLOR)
-    return pixels

@@ -50,11 +50,12 @@ class Batches(torch.utils.data.Dataset[Batch]):
         self.source_ids = [index for index, source in enumerate(mixture.sources) for _ in source.samples]
         self.partial = [flag for source in mixture.sources for flag in source.partial]
         self.sides = [round(recipe.imgsz * mixture.sources[source].zoom) for source in self.source_ids]
-        self.outlined = [index for index, sample in enumerate(self.samples) if sample.outlines]
         self.counts = np.array([len(source.samples) for source in mixture.sources])
         self.starts = np.cumsum(self.counts) - self.counts
         weights = np.array([source.weight for source in mixture.sources])
         self.edges = np.cumsum(weights) / weights.sum()
+        outlined = [sum(outline is not None for outline in sample.outlines) for sample in self.samples]
+        self.donor_edges = np.cumsum(outlined * (weights / self.counts)[self.source_ids])
         self.steps = -(-len(self.samples) // recipe.batch)
         self.canvas = self._canvas()
         self._fill_cache()
@@ -109,7 +110,11 @@ class Batches(torch.utils.data.Dataset[Batch]):
             source = np.searchsorted(self.edges[:-1], rng.random(), "right")
             return self._item(int(self.starts[source] + rng.integers(self.counts[source])))
 
-        donors = (lambda: self._item(self.outlined[rng.integers(len(self.outlined))])) if self.outlined else None
+        def donor() -> Item:
+            """Pigs are pasted about as often as they are drawn."""
+            return self._item(int(np.searchsorted(self.donor_edges, rng.random() * self.donor_edges[-1], "right")))
+
+        donors = donor if self.donor_edges[-1] else None
         scenes = [compose(self._item(index), draw, donors, self.canvas, settings, rng) for index in order.images]
         pixels, xyxy, labels, sources = zip(*scenes, strict=True)
         image = np.repeat(np.arange(len(scenes)), [len(one) for one in labels])
