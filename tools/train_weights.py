@@ -4,24 +4,37 @@ import hashlib
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from cyclopts import App
+from model_labels import label
 
 import pigzoo
 from pigzoo.cli.running import run
 from pigzoo.data.mixture import Part
+from pigzoo.data.read import read_dataset
 from pigzoo.errors import require
 from pigzoo.files import write_json
 from pigzoo.models.card import DEFAULT_THRESHOLD
 from pigzoo.models.shipped import FOLDER, catalogue
 
-EPOCHS = {"dense-pen-left-out": 70, "epp_yolov8n": 199, "yolov8n": 26, "dm_gd_yolo": 45}
+POLISH = {"batch": 16, "scale": 0.5, "rotate": 30, "paste": 0.8, "dirt": 0.4, "clutter": 0.35, "val_every": 10}
+STAGES: dict[str, dict[str, Any]] = {
+    "dense-pen-left-out": {"epochs": 70},
+    "epp_yolov8n": {"epochs": 199},
+    "yolov8n": {"epochs": 26},
+    "dm_gd_yolo": {"epochs": 45},
+    "epp_yolov8n-small": POLISH | {"epochs": 70, "imgsz": 448, "lr": 0.0015, "final_lr": 0.45, "calm_epochs": 0},
+    "epp_yolov8n-polished": POLISH | {"epochs": 60, "lr": 0.0007, "warmup_epochs": 1},
+    "yolov8n-polished": POLISH | {"epochs": 34, "lr": 0.0007, "warmup_epochs": 1},
+    "dm_gd_yolo-polished": POLISH | {"epochs": 18, "lr": 0.0007, "warmup_epochs": 1},
+}
+"""Each stage's changes to weights/recipe.yaml."""
 
 app = App(name="train_weights.py", help=__doc__)
 
 
-def parts(data: Path, dense: float) -> list[Part]:
+def as_published(data: Path, dense: float = 0.2) -> list[Part]:
     """Only the train split of posture-pens is used. dense-pen's val split follows the run, and picks nothing."""
     return [
         Part(data / "posture-pens", 0.55, partial=("deck_*", "twin_*")),
@@ -31,24 +44,47 @@ def parts(data: Path, dense: float) -> list[Part]:
     ]
 
 
+def model_labelled(data: Path, labels: Path) -> list[Part]:
+    """The `room` pen has over a third of the posture frames but is mostly bare floor, so it is drawn less often."""
+    posture, unsure = read_dataset(labels / "posture-pens"), {"pig": ("lying", "standing")}
+    room = [sample for sample in posture.samples if sample.path.name.startswith("room_")]
+    others = [sample for sample in posture.samples if sample not in room]
+    return [
+        Part(replace(posture, splits={"train": others}), 0.47, coarse=unsure),
+        Part(replace(posture, splits={"train": room}), 0.08, coarse=unsure),
+        Part(labels / "marked-pigs", 0.12, zoom=0.7, partial=("*",), coarse=unsure),
+        Part(data / "pig-photos", 0.15, zoom=0.45),
+        Part(labels / "dense-pen", 0.18, coarse=unsure, validate=True),
+    ]
+
+
+def stage(out: Path, name: str, parts: list[Part], init: Path | str) -> Path:
+    settings = STAGES[out.name]
+    return pigzoo.train(
+        parts, name, out=out, init=init, recipe=str(FOLDER / "recipe.yaml"), resume=True, **settings
+    ).best
+
+
 @app.default
 def train(name: Literal["epp_yolov8n", "yolov8n", "dm_gd_yolo"], /, *, out: Path = Path("runs/weights")) -> None:
     """Train, and replace the file in weights/. After a kill, the same command goes on.
 
     Args:
-        name: epp_yolov8n starts from nothing; the others start from the layers that they share with it.
-        out: The folder for the runs.
+        name: Every model grows from the first two stages of epp_yolov8n, which are run once for each folder.
+        out: The folder for the runs and the model-made labels.
     """
     require("PIGZOO_DATA" in os.environ, "Set PIGZOO_DATA to the folder that holds the four datasets")
-
-    def stage(label: str, init: str, dense: float) -> Path:
-        data, recipe = parts(Path(os.environ["PIGZOO_DATA"]), dense), str(FOLDER / "recipe.yaml")
-        return pigzoo.train(
-            data, name, out=out / label, init=init, recipe=recipe, epochs=EPOCHS[label], resume=True
-        ).best
-
-    start = str(stage("dense-pen-left-out", "none", 0)) if name == "epp_yolov8n" else "epp_yolov8n"
-    ship(name, stage(name, start, 0.2))
+    data, labels = Path(os.environ["PIGZOO_DATA"]), out / "labels"
+    latest = stage(out / "dense-pen-left-out", "epp_yolov8n", as_published(data, dense=0), "none")
+    latest = stage(out / "epp_yolov8n", "epp_yolov8n", as_published(data), latest)
+    if not labels.exists():
+        label(data, latest, labels)
+    if name != "epp_yolov8n":
+        latest = stage(out / name, name, as_published(data), latest)
+    for later in STAGES:
+        if later.startswith(f"{name}-"):
+            latest = stage(out / later, name, model_labelled(data, labels), latest)
+    ship(name, latest)
 
 
 def ship(name: str, checkpoint: Path) -> None:
