@@ -30,7 +30,7 @@ def write_clip(path, times, gop=10, b_frames=0, codec="libx264", first=0, pictur
             rate=25,
             options={"g": str(gop), "bf": str(b_frames), "sc_threshold": "0" if codec == "libx264" else "1000000000"},
         )
-        stream.height, stream.width = picture(0).shape[:2]
+        stream.codec_context.height, stream.codec_context.width = picture(0).shape[:2]
         tick = stream.codec_context.time_base = Fraction(1, 25 if str(path).endswith(".avi") else 1000)
         for number, time in enumerate(times, first):
             frame = av.VideoFrame.from_ndarray(picture(number), "bgr24")

@@ -68,7 +68,7 @@ def serve_rtsp(port, seconds):
                 f"rtsp://me:secret@127.0.0.1:{port}/pen", "w", "rtsp", options={"rtsp_transport": "tcp"}
             ) as out:
                 stream = out.add_stream("libx264", rate=10, options={"g": "5", "tune": "zerolatency"})
-                stream.width, stream.height = 128, 80
+                stream.codec_context.width, stream.codec_context.height = 128, 80
                 for number in range(10 * seconds):
                     frame = av.VideoFrame.from_ndarray(coded(number), "bgr24")
                     frame.pts, frame.time_base = number, Fraction(1, 10)

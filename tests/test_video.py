@@ -55,6 +55,15 @@ def test_avi(codec, b_frames):
     np.testing.assert_allclose(seconds, numbers / 25, atol=0.13)
 
 
+def test_tags_need_not_be_utf8():
+    path = Path("tagged.mp4")
+    write_clip(path, np.arange(10) / 10, title="pen-name", creation_time="2026-03-01T08:00:00Z")
+    assert b"pen-name" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"pen-name", "猪舍一号".encode("gbk")))
+    with Video(path) as video:
+        assert video.created.isoformat() == "2026-03-01T08:00:00+00:00"
+
+
 def test_broken_files_are_named():
     for name in ("cut.mp4", "cut.mkv"):
         os.truncate(write_clip(name, np.arange(2000) / 25), Path(name).stat().st_size // 2)

@@ -28,6 +28,8 @@ SLACK = 0.005
 
 _UNTIMED = ("mpjpeg", "mjpeg", "h264", "hevc")
 """Streams that carry no timestamps. Their frames are timed as they arrive."""
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+"""Recorders write tags that are not UTF-8. PyAV 19 takes those unasked, and refuses the option."""
 
 
 class Frame(NamedTuple):
@@ -47,9 +49,7 @@ class Video:
         )
         try:
             address = str(source if self.live else Path(source).absolute())
-            self._container = av.open(
-                address, options=options, timeout=timeout if self.live else None, metadata_errors="replace"
-            )
+            self._container = av.open(address, options=options, timeout=timeout if self.live else None, **_ANY_TAGS)
         except av.FFmpegError as error:
             hint = (
                 ""

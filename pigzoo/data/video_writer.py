@@ -26,8 +26,9 @@ class VideoWriter:
         """Later frames are scaled to the size of the first."""
         if self._stream is None:
             self._stream = self._container.add_stream("libx264", options={"preset": "veryfast", "bf": "0", "g": "50"})
-            self._stream.height, self._stream.width = (max(side // 2 * 2, 2) for side in bgr.shape[:2])
-            self._stream.pix_fmt, self._stream.codec_context.time_base = "yuv420p", _TICK
+            encoder = self._stream.codec_context
+            encoder.height, encoder.width = (max(side // 2 * 2, 2) for side in bgr.shape[:2])
+            encoder.pix_fmt, encoder.time_base = "yuv420p", _TICK
         frame = av.VideoFrame.from_ndarray(bgr, "bgr24")
         frame.pts = self._last = max(round(second / _TICK), self._last + 1)
         frame.time_base = _TICK
