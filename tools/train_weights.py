@@ -24,10 +24,8 @@ STAGES: dict[str, dict[str, Any]] = {
     "epp_yolov8n": {"epochs": 199},
     "yolov8n": {"epochs": 26},
     "dm_gd_yolo": {"epochs": 45},
-    "epp_yolov8n-small": POLISH | {"epochs": 70, "imgsz": 448, "lr": 0.0015, "final_lr": 0.45, "calm_epochs": 0},
-    "epp_yolov8n-polished": POLISH | {"epochs": 60, "lr": 0.0007, "warmup_epochs": 1},
-    "yolov8n-polished": POLISH | {"epochs": 34, "lr": 0.0007, "warmup_epochs": 1},
-    "dm_gd_yolo-polished": POLISH | {"epochs": 18, "lr": 0.0007, "warmup_epochs": 1},
+    "small": POLISH | {"epochs": 70, "imgsz": 448, "lr": 0.0015, "final_lr": 0.45, "calm_epochs": 0},
+    "polished": POLISH | {"epochs": 50, "lr": 0.0007, "warmup_epochs": 1},
 }
 """Each stage's changes to weights/recipe.yaml."""
 
@@ -77,20 +75,22 @@ def train(name: Literal["epp_yolov8n", "yolov8n", "dm_gd_yolo"], /, *, out: Path
     data, labels = Path(os.environ["PIGZOO_DATA"]), out / "labels"
     latest = stage(out / "dense-pen-left-out", "epp_yolov8n", as_published(data, dense=0), "none")
     latest = stage(out / "epp_yolov8n", "epp_yolov8n", as_published(data), latest)
+    if name != "epp_yolov8n":
+        ship(name, stage(out / name, name, as_published(data), latest))
+        return
     if not labels.exists():
         label(data, latest, labels)
-    if name != "epp_yolov8n":
-        latest = stage(out / name, name, as_published(data), latest)
-    for later in STAGES:
-        if later.startswith(f"{name}-"):
-            latest = stage(out / later, name, model_labelled(data, labels), latest)
-    ship(name, latest)
+    small = stage(out / "small", name, model_labelled(data, labels), latest)
+    ship(name, small, stage(out / "polished", name, model_labelled(data, labels), small))
 
 
-def ship(name: str, checkpoint: Path) -> None:
-    """The threshold that suits a pen seen in training is too high for a new one, so the default is stored."""
-    model = pigzoo.load(checkpoint)
-    model.card = replace(model.card, threshold=DEFAULT_THRESHOLD)
+def ship(name: str, *checkpoints: Path) -> None:
+    """Store their mean, with the default threshold: one that suits a pen seen in training is too high for a new one."""
+    *earlier, model = map(pigzoo.load, checkpoints)
+    states = [one.state_dict() for one in (*earlier, model)]
+    model.load_state_dict({key: sum(state[key] for state in states) / len(states) for key in states[0]})
+    notes = {key: note for key, note in model.card.notes.items() if key != "val"}  # The mean was never scored.
+    model.card = replace(model.card, threshold=DEFAULT_THRESHOLD, notes=notes)
     digest = hashlib.sha256(pigzoo.save(model, FOLDER / f"{name}.safetensors", half=True).read_bytes()).hexdigest()
     write_json(FOLDER / "catalogue.json", catalogue() | {name: {"classes": model.classes, "sha256": digest}})
 
