@@ -80,14 +80,15 @@ def train(name: Literal["epp_yolov8n", "yolov8n", "dm_gd_yolo"], /, *, out: Path
         return
     if not labels.exists():
         label(data, latest, labels)
-    small = stage(out / "small", name, model_labelled(data, labels), latest)
-    ship(name, small, stage(out / "polished", name, model_labelled(data, labels), small))
+    parts = model_labelled(data, labels)
+    small = stage(out / "small", name, parts, latest)
+    ship(name, small, stage(out / "polished", name, parts, small))
 
 
 def ship(name: str, *checkpoints: Path) -> None:
     """Store their mean, with the default threshold: one that suits a pen seen in training is too high for a new one."""
-    *earlier, model = map(pigzoo.load, checkpoints)
-    states = [one.state_dict() for one in (*earlier, model)]
+    models = [pigzoo.load(checkpoint) for checkpoint in checkpoints]
+    model, states = models[-1], [one.state_dict() for one in models]
     model.load_state_dict({key: sum(state[key] for state in states) / len(states) for key in states[0]})
     notes = {key: note for key, note in model.card.notes.items() if key != "val"}  # The mean was never scored.
     model.card = replace(model.card, threshold=DEFAULT_THRESHOLD, notes=notes)
