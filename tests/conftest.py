@@ -10,6 +10,7 @@ from hypothesis import settings
 import pigzoo
 from pigzoo.cli import main
 from pigzoo.data import drawn
+from pigzoo.models import dinov2_weights
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -39,6 +40,13 @@ def trained(pens, tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
     settings = {"epochs": 36, "imgsz": 192, "val_every": 12, "scale": 0.1, "mosaic": 0, "lr": 0.004}
     return pigzoo.train(pens, "epp_yolov8n", out=out, init="none", device="cpu", **settings)
+
+
+@pytest.fixture
+def dinov2():
+    """The tests download nothing. Any command that uses the teacher fetches DINOv2 for them."""
+    if dinov2_weights.on_this_computer() is None:
+        pytest.skip("DINOv2's weights are not on this computer")
 
 
 @pytest.fixture

@@ -185,7 +185,7 @@ assert all(torch.hub.load({str(ROOT)!r}, name, source="local", classes=["a"]).cl
 assert torch.hub.load({str(ROOT)!r}, "epp_yolov8n", source="local", pretrained=True).classes == ["lying", "standing"]
 """
     subprocess.run([sys.executable, "-c", code], check=True)
-    assert pigzoo.list_models() == list(PARAMETERS)
+    assert pigzoo.list_models() == [*PARAMETERS, "dinov2_pig"]
 
 
 class Payload:

@@ -13,6 +13,7 @@ register_part("attention", "none")(nn.Identity)
 register_part("attention", "ema")(EMA)
 
 
+@register_part("backbone", "yolov8")
 class Backbone(nn.Module):
     """Images to four maps, at strides 4, 8, 16 and 32, with `channels` channels."""
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from ..errors import require
 from ..layers import DeformConv
+from ..layers.vit import Frozen
 from .card import check_imgsz
 from .detector import Detector
 from .grid import BINS, cells
@@ -29,7 +30,7 @@ _NOT_COUNTED = (
     *("add", "add_", "sub", "mul", "mul_", "div", "neg", "mean", "sum", "amax", "softmax", "expand_as", "pow"),
     *("sigmoid", "silu", "silu_", "relu6", "hardtanh", "gelu", "tanh", "hardswish", "hardsigmoid", "leaky_relu"),
     *("max_pool2d", "avg_pool2d", "adaptive_avg_pool2d", "upsample_nearest2d", "upsample_bilinear2d"),
-    *("group_norm", "layer_norm"),
+    *("group_norm", "layer_norm", "upsample_bicubic2d", "pixel_shuffle", "unflatten"),
 )
 
 
@@ -68,6 +69,12 @@ def _values(value: Any) -> int:
     return math.prod(get_shape(value))
 
 
+def _attention_products(inputs: Any, outputs: Any) -> int:
+    """Queries times keys, and then weights times values."""
+    keys = get_shape(inputs[1])[-2]
+    return 2 * _values(outputs[0]) * keys
+
+
 def _analyse(model: Detector, imgsz: int) -> Any:
     for module in model.modules():
         if isinstance(module, DeformConv):
@@ -79,6 +86,7 @@ def _analyse(model: Detector, imgsz: int) -> Any:
         **{
             "aten::batch_norm": lambda _, outputs: _values(outputs[0]),
             "aten::matmul": lambda inputs, outputs: _values(outputs[0]) * get_shape(inputs[0])[-1],
+            "aten::scaled_dot_product_attention": _attention_products,
             "torchvision::deform_conv2d": lambda inputs, outputs: (
                 _values(outputs[0]) * math.prod(get_shape(inputs[1])[1:])
             ),
@@ -92,7 +100,10 @@ def _analyse(model: Detector, imgsz: int) -> Any:
 
 
 def _parameters(module: nn.Module) -> int:
-    return sum(parameter.numel() for parameter in module.parameters())
+    """DINOv2's frozen layers count too."""
+    trained = sum(parameter.numel() for parameter in module.parameters())
+    frozen = sum(one.weight.numel() + one.bias.numel() for one in module.modules() if isinstance(one, Frozen))
+    return trained + frozen
 
 
 def _fused_analysis(model: Detector, imgsz: int) -> tuple[Detector, Any]:

@@ -8,8 +8,7 @@ from torch import Tensor, nn
 from ..errors import PigzooError
 from ..ethogram import Ethogram
 from ..layers import C2f
-from . import necks  # noqa: F401  (registers the built-in necks)
-from .backbone import Backbone
+from . import backbone, dinov2, necks  # noqa: F401  (these register the built-in parts)
 from .card import Card
 from .grid import STRIDES
 from .head import Head, Logits, decode, grid
@@ -28,7 +27,7 @@ class Detector(nn.Module):
         super().__init__()
         self.card = card
         self.fused = False
-        self.backbone = Backbone(card.spec)
+        self.backbone = part("backbone", card.spec.backbone)(card.spec)
         self.neck = part("neck", card.spec.neck)(self.backbone.channels, card.spec)
         self.head: Head = part("head", card.spec.head)(self.neck.channels, card.ethogram)
 

@@ -27,7 +27,7 @@ def build(
     classes: class names, a count, or the preset "epp" or "dm_gd". The default is the model's paper's.
     pretrained: load the shipped weights, with the classes that they know.
     ethogram: your own meanings for class names, as a mapping or a YAML file.
-    options: other parts (scale, c2f, plc, attention, neck, head, hidden), as in `Spec`.
+    options: other parts (scale, backbone, c2f, plc, attention, neck, head, hidden), as in `Spec`.
     """
     spec = (name if isinstance(name, Spec) else entry(name).spec).changed(**options)
     if not pretrained:

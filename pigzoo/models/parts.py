@@ -11,13 +11,14 @@ from ..errors import PigzooError, one_of, require
 
 Maker = TypeVar("Maker", bound=Callable[..., Any])
 
-PARTS: dict[str, dict[str, Callable[..., Any]]] = {"c2f": {}, "attention": {}, "neck": {}, "head": {}}
+PARTS: dict[str, dict[str, Callable[..., Any]]] = {"backbone": {}, "c2f": {}, "attention": {}, "neck": {}, "head": {}}
 
 
 def register_part(kind: str, name: str) -> Callable[[Maker], Maker]:
     """Decorate a module class or a function, so that `build(..., **{kind: name})` uses it.
 
-    It is called as: c2f and attention `(channels)`, neck `(channels, spec)`, head `(channels, ethogram)`.
+    It is called as: backbone `(spec)`, c2f and attention `(channels)`, neck `(channels, spec)`,
+    head `(channels, ethogram)`.
     """
 
     def register(maker: Maker) -> Maker:

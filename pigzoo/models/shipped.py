@@ -10,20 +10,29 @@ from .zoo import list_models
 
 _PACKAGE = Path(__file__).parent.parent
 FOLDER = _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
+CATALOGUE = FOLDER / "catalogue.json"
+POSTURE_CLASSIFIER = "posture_classifier"
 
 
 def catalogue() -> dict[str, dict[str, Any]]:
     """For each zoo name that has weights: their `sha256` and their `classes`."""
-    return read_json(FOLDER / "catalogue.json")
+    listed = read_json(CATALOGUE)
+    return {name: listed[name] for name in listed if name != POSTURE_CLASSIFIER}
+
+
+def shipped_file(name: str) -> Path:
+    """A file in the catalogue, checked against its hash."""
+    path = FOLDER / f"{name}.safetensors"
+    expected = read_json(CATALOGUE)[name]["sha256"]
+    intact = path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == expected
+    require(intact, f"{path} is missing or does not match its SHA-256 hash; install pigzoo again")
+    return path
 
 
 def weights_of(name: str) -> Path:
     known = catalogue()
     require(name in known, f"{name} has no shipped weights; these have: {', '.join(known)}. Train it first.")
-    path = FOLDER / f"{name}.safetensors"
-    intact = path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == known[name]["sha256"]
-    require(intact, f"{path} is missing or does not match its SHA-256 hash; install pigzoo again")
-    return path
+    return shipped_file(name)
 
 
 def locate(weights: PathLike) -> Path:

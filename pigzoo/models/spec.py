@@ -27,6 +27,7 @@ class Spec:
     neck: str = "pan"
     head: str = "decoupled"
     hidden: tuple[tuple[str, int], ...] = ()
+    backbone: str = "yolov8"
 
     def __post_init__(self) -> None:
         one_of(self.scale, SCALES, "scale")
@@ -38,7 +39,7 @@ class Spec:
         )
         full, hidden = self.full_widths, dict(self.hidden)
         for region, width in hidden.items():
-            one_of(region, full, f"region (with the {self.neck} neck)")
+            one_of(region, full, f"region (with the {self.backbone} backbone and the {self.neck} neck)")
             fits = isinstance(width, int) and MIN_HIDDEN <= width <= full[region]
             require(fits, f"The hidden width of {region} must be from {MIN_HIDDEN} to {full[region]}, not {width}")
         object.__setattr__(self, "hidden", tuple((r, hidden[r]) for r in full if hidden.get(r, full[r]) != full[r]))
@@ -49,7 +50,11 @@ class Spec:
 
     @property
     def full_widths(self) -> dict[str, int]:
-        regions = BACKBONE_REGIONS | (PAN_REGIONS if self.neck == "pan" else {})
+        regions: dict[str, int] = {}
+        if self.backbone == "yolov8":
+            regions |= BACKBONE_REGIONS
+        if self.neck == "pan":
+            regions |= PAN_REGIONS
         return {region: width * self.multiple for region, width in regions.items()}
 
     @property
@@ -58,7 +63,7 @@ class Spec:
         return self.full_widths | dict(self.hidden)
 
     def changed(self, **options: Any) -> Spec:
-        """A copy with other parts. Pruned widths follow the scale, and go when their neck does."""
+        """A copy with other parts. Pruned widths follow the scale, and go when their backbone or neck does."""
         for option in options:
             one_of(option, [field.name for field in fields(self)], "model option")
         given: Mapping[str, int] = dict(options.pop("hidden", ()))

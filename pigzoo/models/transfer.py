@@ -32,7 +32,12 @@ def nearest_shipped(spec: Spec) -> str | None:
         other = ZOO[name].spec
         return other.c2f == spec.c2f, other.neck == spec.neck, other.head == spec.head, other.plc == spec.plc
 
-    return max((name for name in catalogue() if ZOO[name].spec.scale == spec.scale), key=likeness, default=None)
+    related = []
+    for name in catalogue():
+        other = ZOO[name].spec
+        if other.scale == spec.scale and other.backbone == spec.backbone:
+            related.append(name)
+    return max(related, key=likeness, default=None)
 
 
 @torch.no_grad()

@@ -30,8 +30,10 @@ ZOO = {
     "yolov8n_dm": Entry(Spec(c2f="dm"), "dm_gd", "DM-GD ablation: C2f-DM"),
     "yolov8n_gd": Entry(Spec(neck="gd"), "dm_gd", "DM-GD ablation: gather-and-distribute neck"),
     "dm_gd_yolo": Entry(Spec(c2f="dm", neck="gd"), "dm_gd", "DM-GD-YOLO: C2f-DM, gather-and-distribute neck"),
+    "dinov2_pig": Entry(Spec(backbone="dinov2"), ("lying", "standing"), "The teacher: DINOv2, with YOLOv8's neck"),
 }
 DEFAULT_MODEL = "epp_yolov8n"
+DEFAULT_TEACHER = "dinov2_pig"
 
 
 def list_models() -> list[str]:

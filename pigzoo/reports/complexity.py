@@ -30,7 +30,9 @@ def _with_classes(spec: Spec, count: int) -> Detector:
 
 def _models(names: Sequence[PathLike], classes: int | None) -> list[tuple[str, Detector]]:
     if not names:
-        zoo = [(entry(name).spec, len(Ethogram.of(entry(name).classes))) for name in list_models()]
+        # Building the teacher may mean a download, so it is counted only when it is named.
+        entries = [entry(name) for name in list_models() if entry(name).spec.backbone != "dinov2"]
+        zoo = [(one.spec, len(Ethogram.of(one.classes))) for one in entries]
         wanted = dict.fromkeys((spec, classes or count) for spec, count in (*PUBLISHED, *zoo))
         return [(name_of(spec), _with_classes(spec, count)) for spec, count in wanted]
     models = []
@@ -47,7 +49,7 @@ def complexity_table(
     blocks: bool = False,
     latency: bool = False,
 ) -> Table:
-    """A row for each zoo name or checkpoint; with none, the whole zoo and every row of the papers' tables."""
+    """A row for each zoo name or checkpoint; with none, the zoo's small models and every row of the papers' tables."""
     named = _models(models, classes)
     times = latencies_ms([model for _, model in named], imgsz=imgsz) if latency else []
     header = ["model", *["block"] * blocks, "classes", "parameters", "fused_parameters", "gflops", "paper"]
