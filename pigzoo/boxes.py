@@ -27,6 +27,12 @@ def clip(xyxy: Array, width: float, height: float) -> Array:
     return xyxy.clip(0, np.array([width, height, width, height], xyxy.dtype))
 
 
+def mirror(xyxy: Array, width: float) -> Array:
+    """The boxes in a picture of this width that is flipped left to right."""
+    left, top, right, bottom = xyxy.T
+    return np.stack([width - right, top, width - left, bottom], 1)
+
+
 def around(points: Array) -> Array:
     """The tightest box around (..., points, 2)."""
     return np.concatenate([points.min(-2), points.max(-2)], -1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -35,6 +35,11 @@ class Meaning:
     interaction: str | None = None
     abnormal: bool = False
     facility: bool = False
+
+    @property
+    def lies(self) -> bool:
+        """On its belly or on its side."""
+        return "lying" in (self.posture or "")
 
     def __str__(self) -> str:
         if not self.pig:
@@ -115,6 +120,10 @@ class Ethogram:
         for name, given in (mapping or {}).items():
             known[one_of(name, names, "class in the ethogram:")] = _parse_meaning(name, given)
         return cls(names, tuple(known[name] for name in names))
+
+    def as_pigs(self) -> Ethogram:
+        """With every class taken to describe a pig, whatever it is called."""
+        return Ethogram(self.classes, tuple(replace(meaning, pig=True, facility=False) for meaning in self.meanings))
 
     def to_mapping(self) -> dict[str, dict[str, Any]]:
         return {name: asdict(meaning) for name, meaning in zip(self.classes, self.meanings, strict=True)}

@@ -13,6 +13,8 @@ import numpy as np
 from ..boxes import Array
 from ..errors import PigzooError
 
+MODEL_LABELLED = "model-labelled.md"
+"""The file that marks a dataset's labels as a model's."""
 SPLITS = ("train", "val", "test")
 _SPLIT_WORDS = {"train": "train(?:ing|val)?", "val": "val(?:id(?:ation)?)?", "test": "test(?:ing)?"}
 
@@ -39,6 +41,20 @@ class Sample:
     @classmethod
     def of(cls, path: Path, width: int, height: int, xyxy: Array, class_id: Array) -> Sample:
         return cls(path, width, height, xyxy, class_id, np.zeros(len(class_id), bool))
+
+    @classmethod
+    def unlabelled(cls, path: Path, width: int, height: int) -> Sample:
+        return cls.of(path, width, height, np.zeros((0, 4), np.float32), np.zeros(0, np.int64))
+
+    def extended(self, xyxy: Array, class_id: Array, crowd: Array) -> Sample:
+        """With more boxes, which have no outlines."""
+        return replace(
+            self,
+            xyxy=np.concatenate([self.xyxy, xyxy]),
+            class_id=np.concatenate([self.class_id, class_id]),
+            crowd=np.concatenate([self.crowd, crowd]),
+            outlines=self.outlines + (None,) * len(xyxy) if self.outlines else (),
+        )
 
     def relabelled(self, new_ids: Array) -> Sample:
         """With each class id looked up in `new_ids`; -1 drops a box."""
@@ -70,6 +86,8 @@ class Dataset:
     problems: list[Problem] = field(default_factory=list)
     category_ids: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each split of a COCO set, the name behind each category id."""
+    model_labelled: bool = False
+    """Whether a model made the labels, and no person has checked them."""
 
     @property
     def samples(self) -> Iterator[Sample]:

@@ -65,7 +65,11 @@ class Predictor:
         """The boxes of one image; or of each image in a list, or in a (batch, 3, height, width) tensor."""
         if isinstance(image, list | tuple) or (is_tensor(image) and image.ndim == 4):
             return list(self.stream(image))
-        return self.choose(self._run(self.runtime, [letterbox(to_bgr(image), self.imgsz)], self.conf)[0])
+        return self.choose(self.candidates(to_bgr(image), self.conf))
+
+    def candidates(self, bgr: Array, floor: float) -> Candidates:
+        """Every class's score for the boxes of one image that beat `floor`, before suppression."""
+        return self._run(self.runtime, [letterbox(bgr, self.imgsz)], floor)[0]
 
     def stream(self, images: Iterable[ImageLike]) -> Iterator[Detections]:
         """The boxes of each image in turn, in bounded memory, with decoding overlapped."""

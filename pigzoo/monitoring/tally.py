@@ -44,7 +44,7 @@ class Tally:
         self.layout = Layout.of(settings.zones, name)
         meanings = settings.ethogram.meanings
         self._is_pig = np.array([not meaning.facility for meaning in meanings])
-        self._lies = np.array(["lying" in (meaning.posture or "") for meaning in meanings])
+        self._lies = np.array([meaning.lies for meaning in meanings])
         self._facilities = np.flatnonzero(~self._is_pig)
         self.places = [("facility", settings.ethogram.classes[k]) for k in self._facilities]
         self.places += [("zone", zone) for zone in self.layout.zones]
