@@ -1,7 +1,7 @@
 """Augmentation: mosaic and geometry in one warp for each tile, pasted pigs, then effects on the pixels."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cv2
@@ -16,6 +16,7 @@ from .dataset import Sample
 
 MIN_VISIBLE = 0.25
 MAX_PASTED = 12
+MAX_UPRIGHT_DEGREES = 12
 UNSURE = -1
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)
@@ -63,6 +64,7 @@ class Item(NamedTuple):
     sample: Sample
     source: int = 0
     partial: bool = False
+    upright: bool = False
 
 
 class Scene(NamedTuple):
@@ -93,7 +95,8 @@ def compose(
     all_boxes, all_labels = [], []
     for index, (left, top, right, bottom) in enumerate(tiles):
         item, size = draw() if index else first, (right - left, bottom - top)
-        matrix = _placement(item.pixels.shape[1::-1], size, settings, rng)
+        geometry = _kept_upright(settings) if item.upright else settings
+        matrix = _placement(item.pixels.shape[1::-1], size, geometry, rng)
         pixels[top:bottom, left:right] = _soiled(_warp(item.pixels, matrix, size), item, matrix, settings.dirt, rng)
         whole = boxes.around(_contours(item) @ matrix[:, :2].T + matrix[:, 2])
         seen = boxes.clip(whole, *size)
@@ -114,6 +117,10 @@ def compose(
         effects.clutter(pixels, scene.xyxy, settings.clutter, rng)
     pixels = effects.recolour(pixels, (settings.hue, settings.saturation, settings.brightness), settings.grey, rng)
     return scene._replace(pixels=effects.lens(pixels, settings.lens, rng))
+
+
+def _kept_upright(settings: Augmentation) -> Augmentation:
+    return replace(settings, flip=0.0, turn=0.0, rotate=min(settings.rotate, MAX_UPRIGHT_DEGREES))
 
 
 def _rotation(degrees: float) -> Array:
@@ -162,8 +169,16 @@ def _contours(item: Item) -> Array:
     return points * _zoom(item)
 
 
+def _pasting_pose(donor: Item, rng: np.random.Generator) -> Array:
+    """Any angle for a pig seen from above. One seen from the side stays on its feet, facing either way."""
+    if not donor.upright:
+        return _rotation(rng.uniform(0, 360))
+    facing = rng.choice([-1, 1])
+    return _rotation(rng.uniform(-MAX_UPRIGHT_DEGREES, MAX_UPRIGHT_DEGREES)) @ np.diag([facing, 1])
+
+
 def _paste(scene: Scene, donor: Item, dirt: float, rng: np.random.Generator) -> Scene:
-    """Cut one whole pig out along its outline, and lay it at any angle where it hides little of the others."""
+    """Cut one whole pig out along its outline, and lay it where it hides little of the others."""
     index = rng.integers(len(donor.sample.outlines))
     outline, size = donor.sample.outlines[index], np.array([donor.sample.width, donor.sample.height])
     if outline is None or outline.min() < 2 or (outline > size - 2).any():
@@ -172,7 +187,7 @@ def _paste(scene: Scene, donor: Item, dirt: float, rng: np.random.Generator) -> 
     lengths = boxes.to_xywh(scene.xyxy)[:, 2:].max(1)
     length = (np.median(lengths) if len(lengths) else canvas.min() / 3) * rng.uniform(0.7, 1.4)
     outline = outline * _zoom(donor)
-    linear = _rotation(rng.uniform(0, 360)) * min(length, canvas.min() / 2) / np.ptp(outline, axis=0).max()
+    linear = _pasting_pose(donor, rng) * min(length, canvas.min() / 2) / np.ptp(outline, axis=0).max()
     points = outline @ linear.T
     extent = np.ceil(np.ptp(points, axis=0)).astype(int) + 1
     corner = rng.integers(0, canvas - extent + 1)

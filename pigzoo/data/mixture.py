@@ -43,6 +43,8 @@ class Part:
     """The splits to train on."""
     validate: bool = False
     """Whether this part's val split scores the run. By default the first part's does."""
+    upright: bool = False
+    """Whether its pigs are seen from the side. They are then never turned over, which would make them look lying."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Source:
     weight: float
     zoom: float
     partial: list[bool]
+    upright: bool
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,7 @@ def _parse_part(entry: Any, file: Path) -> Part:
         elif key in ("weight", "zoom"):
             stated[key] = number(value)
         else:
-            stated[key] = yes_or_no(value, key) if key == "validate" else texts(key, value)
+            stated[key] = yes_or_no(value, key) if key in ("validate", "upright") else texts(key, value)
     return Part(**stated)
 
 
@@ -169,7 +172,7 @@ def _source(part: Part, dataset: Dataset, ids: Array, weighted: bool) -> Source:
     for pattern in patterns:
         require(any(matches(s.path.name, pattern) for s in samples), f"No frame of {dataset.root} matches {pattern!r}")
     partial = [any(matches(sample.path.name, pattern) for pattern in patterns) for sample in samples]
-    return Source(samples, part.weight or (1 if weighted else len(samples)), part.zoom, partial)
+    return Source(samples, part.weight or (1 if weighted else len(samples)), part.zoom, partial, part.upright)
 
 
 def with_validation(dataset: Dataset, trained_on: Sequence[str] = ("train",)) -> Dataset:

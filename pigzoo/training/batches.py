@@ -54,7 +54,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
         self.starts = np.cumsum(self.counts) - self.counts
         weights = np.array([source.weight for source in mixture.sources])
         self.edges = np.cumsum(weights) / weights.sum()
-        outlined = [sum(outline is not None for outline in sample.outlines) for sample in self.samples]
+        outlined = [any(outline is not None for outline in sample.outlines) for sample in self.samples]
         self.donor_edges = np.cumsum(outlined * (weights / self.counts)[self.source_ids])
         self.steps = -(-len(self.samples) // recipe.batch)
         self.canvas = self._canvas()
@@ -89,7 +89,8 @@ class Batches(torch.utils.data.Dataset[Batch]):
             pixels = self.cache.numpy()[self.offsets[index] : self.offsets[index + 1]].reshape(self.shapes[index])
         else:
             pixels = self._read(index)
-        return Item(pixels, self.samples[index], self.source_ids[index], self.partial[index])
+        source = self.source_ids[index]
+        return Item(pixels, self.samples[index], source, self.partial[index], self.mixture.sources[source].upright)
 
     def _plan(self, epoch: int) -> Array:
         rng = np.random.default_rng([self.recipe.seed, epoch])
@@ -111,7 +112,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
             return self._item(int(self.starts[source] + rng.integers(self.counts[source])))
 
         def donor() -> Item:
-            """Pigs are pasted about as often as they are drawn."""
+            """An image gives a pig about as often as it is drawn, so that crowded pens do not give them all."""
             return self._item(int(np.searchsorted(self.donor_edges, rng.random() * self.donor_edges[-1], "right")))
 
         donors = donor if self.donor_edges[-1] else None
