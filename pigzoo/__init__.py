@@ -14,11 +14,14 @@ os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
 
 # Names are imported on first use, so that `pigzoo --help` and an exported model never wait for PyTorch.
 _HOMES = {
+    "Classifier": "inference.classifier",
     "Detections": "detections",
     "Ethogram": "ethogram",
     "PigzooError": "errors",
     "Predictor": "inference.predictor",
     "Spec": "models.spec",
+    "Teacher": "inference.teacher",
+    "adapt": "jobs.adapt",
     "build": "models.factory",
     "check": "jobs.check",
     "convert": "models.convert",
@@ -47,7 +50,10 @@ if TYPE_CHECKING:
     from .detections import Detections as Detections
     from .errors import PigzooError as PigzooError
     from .ethogram import Ethogram as Ethogram
+    from .inference.classifier import Classifier as Classifier
     from .inference.predictor import Predictor as Predictor
+    from .inference.teacher import Teacher as Teacher
+    from .jobs.adapt import adapt as adapt
     from .jobs.check import check as check
     from .jobs.evaluate import evaluate as evaluate
     from .jobs.explain import explain as explain

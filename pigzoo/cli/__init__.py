@@ -19,8 +19,17 @@ app = App(
 )
 
 _IN_ORDER: tuple[Callable[..., None], ...] = (
-    *(learn.demo, learn.models, data.frames, data.check, data.split, learn.train, learn.eval, deploy.predict),
-    *(deploy.monitor, learn.study, learn.explain, deploy.scan, deploy.prune, deploy.export, deploy.convert),
+    *(learn.demo, learn.models, learn.adapt, data.frames, data.check, data.split, learn.train, learn.eval),
+    *(
+        deploy.predict,
+        deploy.monitor,
+        learn.study,
+        learn.explain,
+        deploy.scan,
+        deploy.prune,
+        deploy.export,
+        deploy.convert,
+    ),
 )
 for _place, _command in enumerate(_IN_ORDER):
     app.command(sort_key=_place)(_command)

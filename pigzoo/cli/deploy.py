@@ -10,10 +10,11 @@ from .running import fail_if
 
 def predict(
     *sources: str,
-    weights: str = DEFAULT_MODEL,
+    weights: str | None = None,
     out: Path | None = None,
     images: bool = True,
     labels: LabelFormat | None = None,
+    teacher: Flag = False,
     every: float = 0,
     video: Flag = False,
     inference: Inference | None = None,
@@ -22,16 +23,18 @@ def predict(
 
     Args:
         sources: Images, videos, or folders of them.
-        weights: A checkpoint, an export or a zoo name.
+        weights: A checkpoint, an export or a zoo name. The default is epp_yolov8n, or with --teacher, dinov2_pig.
         out: The folder for the results. The default is a new one under runs.
         images: Write each image with its boxes drawn.
         labels: Also write the images and their boxes as a dataset, to correct in LabelImg or CVAT.
+        teacher: Use the teacher, which is slow, and much better on a new farm. It downloads DINOv2, once.
         every: Seconds between the frames taken from a video; 0 takes them all.
         video: Write each video with its boxes drawn.
     """
     from ..jobs.predict import predict as job
 
-    done = job(sources, weights, out=out, images=images, labels=labels, every=every, video=video, **given(inference))
+    options: dict[str, Any] = {"images": images, "labels": labels, "teacher": teacher, "every": every, "video": video}
+    done = job(sources, weights, out=out, **options, **given(inference))
     print(f"{done.boxes} boxes in {done.frames} frames; results in {done.out}")
     fail_if(done.failed)
 

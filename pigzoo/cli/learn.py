@@ -7,8 +7,9 @@ from cyclopts import Parameter
 
 from ..errors import require
 from ..files import output_folder
+from ..models.zoo import DEFAULT_MODEL, DEFAULT_TEACHER
 from .options import Classes, Flag, Inference, Parts, ScoreBy, Training, given, pairs, training_arguments
-from .running import print_json
+from .running import fail_if, print_json
 
 
 def demo(*, out: Path = Path("pigzoo-demo"), minutes: float = 1.5) -> None:
@@ -76,6 +77,47 @@ def train(
         **given(classes),
         **settings,
     )
+
+
+def adapt(
+    *sources: str,
+    out: Path,
+    minutes: float = 10.0,
+    weights: str = DEFAULT_MODEL,
+    zones: Path | None = None,
+    corrected: list[Path] | None = None,
+    teacher: str = DEFAULT_TEACHER,
+    device: str | None = None,
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto",
+) -> None:
+    """Fit a model to your own farm, with no labelling. The first time, it downloads DINOv2 (88 MB).
+
+    Args:
+        sources: Videos, pictures or folders of them. Give footage of both day and night.
+        out: A new folder for best.safetensors, the report and the model-labelled frames.
+        minutes: The time for all of it.
+        weights: The checkpoint or zoo name to start from.
+        zones: A YAML file of polygons, as for `pigzoo monitor`. Pigs outside the pen are not taught.
+        corrected: Datasets of frames that a person has corrected. They count for more.
+        teacher: The checkpoint or zoo name of the teacher's detector.
+        device: cpu, cuda, cuda:N or mps. The default is the fastest there is.
+        precision: The default is the fastest type that keeps accuracy.
+    """
+    from ..jobs.adapt import adapt as job
+
+    done = job(
+        sources,
+        weights,
+        out=out,
+        minutes=minutes,
+        zones=zones,
+        corrected=corrected or (),
+        teacher=teacher,
+        device=device,
+        precision=precision,
+    )
+    print(done)
+    fail_if(done.failed)
 
 
 def eval(
@@ -182,7 +224,6 @@ def explain(
         name: The class to explain. The default is what the first model says there.
     """
     from ..jobs.explain import explain as job
-    from ..models.zoo import DEFAULT_MODEL
 
     require(out.with_suffix(".png").resolve() != image.resolve(), "--out would overwrite the image")
     result = job(image, weights or DEFAULT_MODEL, out=out, instance=instance, box=box, name=name)

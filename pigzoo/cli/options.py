@@ -92,6 +92,8 @@ def training_arguments(options: Training | None) -> dict[str, Any]:
 class Parts:
     scale: Literal["n", "s"] | None = None
     """s doubles every width."""
+    backbone: str | None = None
+    """yolov8, or dinov2, which downloads DINOv2 once."""
     c2f: str | None = None
     """The backbone's blocks: plain, or dm for C2f-DM."""
     plc: bool | None = None

@@ -9,7 +9,7 @@ from ..errors import PigzooError, require
 from ..ethogram import Ethogram
 from ..files import PathLike, find_files, read_json, read_yaml
 from .coco import is_coco, read_coco
-from .dataset import SPLITS, Dataset, Problem
+from .dataset import MODEL_LABELLED, SPLITS, Dataset, Problem
 from .labels import CLASS_LISTS, Collector
 from .voc import read_voc
 from .yolo import read_yolo
@@ -43,9 +43,12 @@ def read_dataset(data: PathLike | Dataset, strict: bool = True) -> Dataset:
     else:
         with collector.errors_in(source):
             Ethogram.of(classes)
+    model_labelled = (root / MODEL_LABELLED).exists()
+    if model_labelled:
+        collector.note(root / MODEL_LABELLED, None, "a model made these labels, and no person has checked them")
     if strict:
         _report(collector.problems, data)
-    return Dataset(root, layout, classes, splits, collector.problems, category_ids)
+    return Dataset(root, layout, classes, splits, collector.problems, category_ids, model_labelled)
 
 
 def _recognise(source: Path) -> tuple[str, Any]:

@@ -35,6 +35,22 @@ def without_secrets(source: str) -> str:
     return f"{scheme}://{host}"
 
 
+def split_name(source: str) -> tuple[str | None, str]:
+    """NAME=SOURCE as its two halves. The name is None where none is given."""
+    found = re.match(r"([^=:/\\]+)=(.+)", source)
+    if found and not Path(source).exists():
+        return found[1], found[2]
+    return None, source
+
+
+def source_name(source: PathLike) -> str:
+    """What a camera is called if the user does not name it: its host, its folder or its file."""
+    if is_stream(source):
+        return without_secrets(str(source)).partition("://")[2]
+    path = Path(source).resolve()
+    return path.name if path.is_dir() else path.stem
+
+
 def files_in(source: PathLike, suffixes: Sequence[str], apart_from: Path | None = None) -> list[Path]:
     """A file itself, the files under a folder, or a pattern's matches: Windows leaves `*.jpg` to the program."""
     path = Path(source)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ from .sources import is_stream, without_secrets
 TIMEOUT_S = 10.0
 MAX_HELD_BYTES = 64 << 20
 """Packets wait undecoded in case a key frame makes them needless, but never more than this."""
+SEEK_FROM_S = 60.0
+"""A shorter video has too few key frames to choose from, and is quick to decode."""
 SLACK = 0.005
 """Of the interval. At 29.97 frames a second, key frames "every 2 s" are 2.002 s apart."""
 
@@ -129,6 +132,35 @@ class Video:
             wanted = {pts: at for pts, at in wanted.items() if at > after}
         require(after >= 0, f"{self.name}: {self.fault or 'holds no frame'}")
 
+    def frames_near(self, fractions: Sequence[float]) -> Iterator[Frame]:
+        """A frame near each of these fractions of the video's length, or fewer where they fall together.
+
+        A long video is not decoded between them: each is the key frame before its place.
+        """
+        duration = self.duration
+        if not duration or duration < SEEK_FROM_S:
+            every = (duration or SEEK_FROM_S) / len(fractions)
+            yield from islice(self.frames(every, regular=True), len(fractions))
+            return
+        stream = self._container.streams.video[0]
+        origin = float((stream.start_time or 0) * (stream.time_base or 0))
+        seen = set()
+        self._decoder.thread_type = "SLICE"
+        for fraction in fractions:
+            try:
+                self._container.seek(round((origin + fraction * duration) * av.time_base))
+                frame = next(self._container.decode(stream), None)
+            except av.FFmpegError:
+                continue
+            if frame is not None and frame.time is not None and frame.time not in seen:
+                seen.add(frame.time)
+                yield Frame(max(frame.time - origin, 0), self._upright_bgr(frame))
+        require(seen, f"{self.name}: holds no frame that can be decoded")
+
+    def _upright_bgr(self, frame: av.VideoFrame) -> Array:
+        pixels = self._converter.reformat(frame, format="bgr24").to_ndarray()
+        return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
+
     def _second_decoder(self) -> Any:
         return self._closing.enter_context(Video(self._source))._decoder
 
@@ -173,8 +205,7 @@ class Video:
                 decoder.flush_buffers()
             for frame in decoded:
                 if frame.pts in wanted:
-                    pixels = self._converter.reformat(frame, format="bgr24").to_ndarray()
-                    yield Frame(wanted[frame.pts], np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90))))
+                    yield Frame(wanted[frame.pts], self._upright_bgr(frame))
 
 
 def _choose(

@@ -12,10 +12,15 @@ import yaml
 
 from ..boxes import area, centres, to_xywh
 from ..errors import one_of
-from .dataset import Dataset, Sample
+from .dataset import MODEL_LABELLED, Dataset, Sample
 from .labels import comparable
 
 Named = list[tuple[str, Sample]]
+
+_MODEL_LABELLED_NOTE = (
+    "These labels were made by a model, and no person has checked them.",
+    "pigzoo will not score against them. Delete this file once every frame has been corrected.",
+)
 
 
 def unique_names(paths: Sequence[Path]) -> list[str]:
@@ -38,6 +43,8 @@ def write_dataset(dataset: Dataset, out: Path, layout: str) -> None:
     write = WRITERS[one_of(layout, WRITERS, "label format")]
     names = iter(unique_names([sample.path for sample in dataset.samples]))
     splits = {split: [(next(names), sample) for sample in samples] for split, samples in dataset.splits.items()}
+    if dataset.model_labelled:
+        _write(out / MODEL_LABELLED, _MODEL_LABELLED_NOTE)
     for split, named in splits.items():
         folder = out / "JPEGImages" if layout == "voc" else out / "images" / split
         folder.mkdir(parents=True, exist_ok=True)
@@ -92,7 +99,11 @@ def _write_coco(out: Path, classes: Sequence[str], splits: dict[str, Named]) -> 
         images, annotations = [], list[dict[str, Any]]()
         for image_id, (name, sample) in enumerate(named, 1):
             images.append({"id": image_id, "file_name": name, "width": sample.width, "height": sample.height})
-            annotations += coco_annotations(sample, image_id, len(annotations) + 1)
+            added = coco_annotations(sample, image_id, len(annotations) + 1)
+            for annotation, outline in zip(added, sample.outlines, strict=False):
+                if outline is not None:
+                    annotation["segmentation"] = [outline.astype(float).round(3).ravel().tolist()]
+            annotations += added
         content = {"info": {}, "licenses": [], "categories": categories, "images": images, "annotations": annotations}
         _write(out / "annotations" / f"instances_{split}.json", [json.dumps(content)])
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..data.classes import ClassEdits, Renames
 from ..data.coco import read_results
-from ..data.dataset import Dataset
+from ..data.dataset import MODEL_LABELLED, Dataset
 from ..data.read import read_dataset
 from ..errors import require
 from ..ethogram import Ethogram, Meanings
@@ -59,6 +59,11 @@ def evaluate(
     require(weights is None or detections is None, "Give --weights or --detections, not both")
     require(detections is not None or val_detections is None, "--val-detections goes with --detections")
     dataset, edits = read_dataset(data), ClassEdits.of(rename, drop)
+    require(
+        not dataset.model_labelled,
+        f"A model labelled {dataset.root}, so a score on it would be agreement with that model, and not accuracy. "
+        f"Correct its frames, and then delete its {MODEL_LABELLED}.",
+    )
     split = dataset.split_name(split)
     threshold = None if conf is None else (check_threshold(conf), "as given")
     trained = {sample.path for sample in dataset.splits.get("train", []) if split != "train"}

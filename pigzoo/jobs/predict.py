@@ -23,7 +23,7 @@ from ..errors import PigzooError, one_of, require
 from ..files import PathLike, atomic, csv_rows, output_folder, require_empty
 from ..inference.postprocess import Candidates
 from ..inference.predictor import Predictor
-from ..models.zoo import DEFAULT_MODEL
+from ..models.zoo import DEFAULT_MODEL, DEFAULT_TEACHER
 
 if TYPE_CHECKING:
     from ..models.detector import Detector
@@ -49,12 +49,13 @@ class Predictions:
 
 def predict(
     sources: Sources,
-    weights: Predictor | Detector | PathLike = DEFAULT_MODEL,
+    weights: Predictor | Detector | PathLike | None = None,
     *,
     out: PathLike | None = None,
     conf: float | None = None,
     images: bool = True,
     labels: str | None = None,
+    teacher: bool = False,
     every: float = 0,
     video: bool = False,
     device: str | None = None,
@@ -64,6 +65,8 @@ def predict(
 ) -> Predictions:
     """Write detections.csv and detections.json for images, videos and folders of them. A bad file is passed over.
 
+    weights: the default is epp_yolov8n, or with `teacher`, dinov2_pig.
+    teacher: use a `Teacher`, which is slow, and much better on a farm that the weights have not seen.
     images: also write each image with its boxes drawn, under annotated/.
     labels: "yolo", "voc" or "coco": also write the images and their boxes under dataset/, for correction.
     every: seconds between the frames taken from a video; 0 takes them all.
@@ -77,9 +80,14 @@ def predict(
     listed = (file for source in as_list(sources) for file in files_in(source, SUFFIXES + VIDEO_SUFFIXES, result.out))
     files = [file for file in dict.fromkeys(listed) if file.parent != result.out / "annotated"]
     require(files, "Name at least one image, video or folder")
-    predictor = (
-        weights if isinstance(weights, Predictor) else Predictor(weights, conf, device, runtime, precision, imgsz)
-    )
+    if isinstance(weights, Predictor):
+        predictor = weights
+    elif teacher:
+        from ..inference.teacher import Teacher
+
+        predictor = Teacher(weights or DEFAULT_TEACHER, None, conf, device, runtime, precision, imgsz)
+    else:
+        predictor = Predictor(weights or DEFAULT_MODEL, conf, device, runtime, precision, imgsz)
     pictures = {file: result.out / "annotated" / name for file, name in zip(files, unique_names(files), strict=True)}
     videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
     stills = [file for file in files if file.suffix.lower() not in VIDEO_SUFFIXES]

@@ -111,7 +111,9 @@ def train(
         detector = Detector(Card(spec, mixture.ethogram, notes={"init": Path(origin).name}))
         how = "resumed" if (folder / LAST).exists() else "from scratch"
         if how != "resumed" and origin != "none":
-            how = f"from {origin}: {transfer(start or origin, detector)}"
+            start = start or load(origin)
+            how = f"from {origin}: {transfer(start, detector)}"
+            _warn_of_lost_postures(start.ethogram, detector.ethogram)
         if leads:
             stack.enter_context(exclusive(folder))
             write_json(folder / RECORD, record)
@@ -153,6 +155,14 @@ def _spec(model: str | Spec | Detector | None, start: Detector | None, stored: d
 def _inherit(ethogram: Ethogram, earlier: Ethogram) -> Ethogram:
     """A class keeps the meaning that the starting weights gave it."""
     return Ethogram.of(ethogram, {name: one for name, one in earlier.to_mapping().items() if name in ethogram.classes})
+
+
+def _warn_of_lost_postures(before: Ethogram, after: Ethogram) -> None:
+    if before.levels("posture") and not after.levels("posture"):
+        log.warning(
+            f"The starting weights tell {' from '.join(before.levels('posture'))}, and this model will not: "
+            f"the data's classes are {', '.join(after.classes)}. To keep postures, use `pigzoo adapt --corrected`."
+        )
 
 
 def _digest(mixture: Mixture) -> str:

@@ -1,12 +1,11 @@
 """From the sources that a user names to cameras."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..data.sources import VIDEO_SUFFIXES, Sources, as_list, files_in, is_stream, without_secrets
+from ..data.sources import VIDEO_SUFFIXES, Sources, as_list, files_in, is_stream, source_name, split_name
 from ..errors import PigzooError, require
 
 MAX_CAMERAS = 64
@@ -28,8 +27,8 @@ def cameras_in(sources: Sources | Mapping[str, Sources], out: Path, failed: list
             (name, str(one)) for name, group in sources.items() for one in as_list(group)
         ]
     else:
-        named = [_split_name(str(source)) for source in as_list(sources)]
-    defaults = [_default_name(source) for name, source in dict.fromkeys(named) if name is None]
+        named = [split_name(str(source)) for source in as_list(sources)]
+    defaults = [source_name(source) for name, source in dict.fromkeys(named) if name is None]
     given = {name for name, _ in named}
     cameras: dict[str, Camera] = {}
     for name, source in dict.fromkeys(named):
@@ -37,7 +36,7 @@ def cameras_in(sources: Sources | Mapping[str, Sources], out: Path, failed: list
         place = source.rpartition("@")[2] if is_stream(source) else str(Path(source).resolve())
         identity = "" if name else hashlib.sha256(place.encode(errors="replace")).hexdigest()[:4]
         if name is None:
-            name = _default_name(source)
+            name = source_name(source)
             name += f"-{identity}" if defaults.count(name) > 1 or name in given else ""
         try:
             files = [] if is_stream(source) else files_in(source, VIDEO_SUFFIXES, out)
@@ -54,15 +53,3 @@ def cameras_in(sources: Sources | Mapping[str, Sources], out: Path, failed: list
         f"{len(cameras)} cameras are past the limit of {MAX_CAMERAS}; a folder is one camera",
     )
     return list(cameras.values())
-
-
-def _split_name(source: str) -> tuple[str | None, str]:
-    found = re.match(r"([^=:/\\]+)=(.+)", source)
-    return (found[1], found[2]) if found and not Path(source).exists() else (None, source)
-
-
-def _default_name(source: str) -> str:
-    if is_stream(source):
-        return without_secrets(source).partition("://")[2]
-    path = Path(source).resolve()
-    return path.name if path.is_dir() else path.stem

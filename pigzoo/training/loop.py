@@ -87,7 +87,9 @@ class Trainer:
         precision: str = "auto",
         workers: int | None = None,
         teacher: Detector | None = None,
+        shows_scores: bool = True,
     ) -> None:
+        self.shows_scores = shows_scores
         self.recipe, self.out, self.precision = recipe, out, precision
         self.rank, self.processes = place_in_group()
         require(
@@ -133,12 +135,20 @@ class Trainer:
                 row |= self._validate()
                 row["seconds"] = time.perf_counter() - started
                 self._save()
-                shown = (f"{key.removesuffix('_loss')} {row[key]:.3f}" for key in row if key.endswith("_loss"))
-                scores = f"val mAP50 {row['map50']:.3f}  mAP50-95 {row['map50_95']:.3f}"
-                log.info(f"epoch {epoch + 1}/{self.epochs}  {'  '.join(shown)}  {scores}  {row['seconds']:.0f} s")
+                self._log(row)
         if self.rank == 0:
             self._write_metrics()
         return agree(self.history)
+
+    def _log(self, row: dict[str, float]) -> None:
+        words = [f"epoch {row['epoch']}/{self.epochs}"]
+        for key, value in row.items():
+            if key.endswith("_loss"):
+                words.append(f"{key.removesuffix('_loss')} {value:.3f}")
+        if self.shows_scores:
+            words.append(f"val mAP50 {row['map50']:.3f}  mAP50-95 {row['map50_95']:.3f}")
+        words.append(f"{row['seconds']:.0f} s")
+        log.info("  ".join(words))
 
     def _orders(self) -> Iterator[Order]:
         for epoch in count(len(self.history)):

@@ -1,0 +1,241 @@
+"""`pigzoo.adapt`: a farm's own footage in, a model that suits that farm out, with no labelling."""
+
+from __future__ import annotations
+
+import logging
+import math
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from .. import hardware
+from ..data.dataset import Dataset, Sample
+from ..data.duplicates import fingerprints
+from ..data.images import SUFFIXES, read_header
+from ..data.mixture import Mixture
+from ..data.read import read_dataset
+from ..data.sources import VIDEO_SUFFIXES, Sources, as_list, files_in, is_stream, source_name, split_name
+from ..data.stills import Still, gather, most_varied_first
+from ..data.write import unique_names, write_dataset
+from ..errors import require
+from ..files import PathLike, output_folder, read_yaml, require_empty
+from ..inference.predictor import Predictor
+from ..inference.teacher import Teacher
+from ..models import checkpoint
+from ..models.detector import Detector
+from ..models.factory import load
+from ..models.transfer import transfer
+from ..models.zoo import DEFAULT_MODEL, DEFAULT_TEACHER
+from ..monitoring.zones import Layout, check_cameras
+from ..reports.adaptation import write_report
+from ..training.adaptation import RECIPE, adaptation_mixture, adapted_classes
+from ..training.loop import BEST, Trainer
+
+log = logging.getLogger(__name__)
+
+FRAMES_A_MINUTE = 20
+MOST_FRAMES = 1000
+FEWEST_FRAMES = 4
+SHOWN_FRAMES = 6
+CHOICE = 3
+"""Frames that are looked at for each one that is labelled."""
+GATHERED_BY = 0.1
+LABELLED_BY = 0.35
+"""The shares of the time by which frames are gathered and labelled. Training has the rest."""
+FINISHING_S = 4.0
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """A finished adaptation. It can be passed wherever a checkpoint can, and stands for `best`."""
+
+    out: Path
+    frames: int
+    """How many the teacher labelled."""
+    corrected_frames: int
+    epochs: int
+    failed: list[str]
+
+    @property
+    def best(self) -> Path:
+        return self.out / BEST
+
+    def __fspath__(self) -> str:
+        return str(self.best)
+
+    def __str__(self) -> str:
+        corrected = f" and {self.corrected_frames} corrected ones" if self.corrected_frames else ""
+        return (
+            f"Trained for {self.epochs} epochs on {self.frames} model-labelled frames{corrected}.\n"
+            f"Before and after: {self.out / 'report.html'}\n"
+            f"Use it with --weights {self.best}"
+        )
+
+
+def adapt(
+    sources: Sources,
+    weights: Detector | PathLike = DEFAULT_MODEL,
+    *,
+    out: PathLike,
+    minutes: float = 10.0,
+    zones: Mapping[str, Any] | PathLike | None = None,
+    corrected: Sources = (),
+    teacher: Teacher | PathLike = DEFAULT_TEACHER,
+    device: str | None = None,
+    precision: str = "auto",
+) -> Adapted:
+    """Have the teacher label varied frames of a farm, and fine-tune a small model on them.
+
+    Args:
+        sources: Videos, pictures or folders of them. Each is a camera, which NAME=SOURCE names.
+        weights: The model to start from: a model, a checkpoint or a zoo name. It is never changed.
+        out: A new folder for best.safetensors, report.html and the model-labelled dataset.
+        minutes: The time for all of it.
+        zones: Polygons as for `monitor`, or their YAML file. Pigs outside the pen are not taught.
+        corrected: Datasets of frames that a person has corrected. Their train splits count for more.
+        teacher: A `Teacher`, or the checkpoint or zoo name of its detector. The default downloads DINOv2, once.
+        device: cpu, cuda, cuda:N or mps. The default is the fastest there is.
+        precision: The default is the fastest type that keeps accuracy.
+
+    Example:
+        >>> adapted = pigzoo.adapt("recordings", out="my-farm")
+        >>> pigzoo.monitor("recordings", adapted.best, out="week1")
+    """
+    began = time.monotonic()
+    require(0 < minutes < math.inf, f"--minutes must be more than 0, not {minutes}")
+    seconds = 60 * minutes
+    folder = output_folder(out, "adapt")
+    require_empty(folder)
+    cameras = _cameras(sources, folder)
+    polygons = _polygons(zones, list(cameras))
+    checked = [read_dataset(data) for data in as_list(corrected)]
+    student = load(weights)
+    if not isinstance(teacher, Teacher):
+        teacher = Teacher(teacher, device=device, precision=precision)
+
+    wanted = int(np.clip(FRAMES_A_MINUTE * minutes, 3 * FEWEST_FRAMES, MOST_FRAMES))
+    failed: list[str] = []
+    stills = gather(cameras, CHOICE * wanted, began + GATHERED_BY * seconds, failed)
+    already_labelled = fingerprints([sample.path for dataset in checked for sample in dataset.samples])
+    stills = most_varied_first(stills, already_labelled)[:wanted]
+    besides = " besides the corrected ones" if checked else ""
+    require(
+        len(stills) >= FEWEST_FRAMES,
+        f"Adapting needs {FEWEST_FRAMES} different frames{besides}, and the sources gave {len(stills)}",
+    )
+
+    with tempfile.TemporaryDirectory() as scratch:
+        log.info(f"The teacher is labelling up to {len(stills)} frames")
+        samples = _label(stills, teacher, polygons, Path(scratch), began + LABELLED_BY * seconds)
+        require(
+            any((~sample.crowd).any() for sample in samples),
+            f"The teacher found no pig in {len(samples)} frames" + (" within the zones" if zones else ""),
+        )
+        labelled = Dataset(folder / "dataset", "coco", teacher.label_classes, {"train": samples}, model_labelled=True)
+        write_dataset(labelled, labelled.root, "coco")
+
+        labelled = _with_frames_to_show(labelled)
+        shown = [sample.path for sample in labelled.splits["val"]]
+        started = time.monotonic()
+        before = Predictor(student, device=device, precision=precision)(shown)
+        finishing = FINISHING_S + 4 * (time.monotonic() - started)
+
+        checked = [_train_split(dataset, wanted) for dataset in checked]
+        mixture = adaptation_mixture(labelled, checked, teacher, adapted_classes(student.ethogram, checked))
+        deadline = began + seconds - finishing
+        model, epochs = _fine_tune(student, mixture, deadline, Path(scratch) / "run", device, precision)
+
+        corrected_frames = sum(len(dataset.splits["train"]) for dataset in checked)
+        result = Adapted(folder, len(samples), corrected_frames, epochs, failed)
+        notes = {"adapted": {"model_labelled_frames": len(samples), "corrected_frames": corrected_frames}}
+        model.card = replace(model.card, notes=notes)
+        checkpoint.save(model, result.best)
+        after = Predictor(model, device=device, precision=precision)(shown)
+        headline = {"model-labelled frames": len(samples), "corrected frames": corrected_frames, "epochs": epochs}
+        write_report(folder / "report.html", shown, before, after, headline)
+    return result
+
+
+def _cameras(sources: Sources, out: Path) -> dict[str, list[Path]]:
+    """Pictures that are named one by one, as a shell does for *.jpg, belong to their folder's camera."""
+    cameras: dict[str, list[Path]] = {}
+    for stated in as_list(sources):
+        name, source = split_name(str(stated))
+        require(not is_stream(source), "`pigzoo adapt` takes recordings or pictures, and not a live stream")
+        is_picture = Path(source).suffix.lower() in SUFFIXES
+        name = name or source_name(Path(source).parent if is_picture else source)
+        cameras.setdefault(name, []).extend(files_in(source, SUFFIXES + VIDEO_SUFFIXES, out))
+    require(cameras, "Name at least one video, picture or folder")
+    return cameras
+
+
+def _polygons(zones: Mapping[str, Any] | PathLike | None, cameras: list[str]) -> dict[str, Layout]:
+    stated = zones or {}
+    if not isinstance(stated, Mapping):
+        stated = read_yaml(Path(stated))
+    check_cameras(stated, cameras)
+    return {camera: Layout.of(stated, camera) for camera in cameras}
+
+
+def _label(
+    stills: Sequence[Still], teacher: Teacher, polygons: Mapping[str, Layout], folder: Path, deadline: float
+) -> list[Sample]:
+    names = unique_names([Path(still.camera, still.name) for still in stills])
+    samples: list[Sample] = []
+    for still, name in tqdm(list(zip(stills, names, strict=True)), unit="frame", leave=False, disable=None):
+        if time.monotonic() > deadline and len(samples) >= FEWEST_FRAMES:
+            break
+        path = folder / name
+        path.write_bytes(still.jpeg)
+        width, height, _ = read_header(path)
+        layout = polygons[still.camera]
+        layout.check((width, height), still.camera)
+        boxed = teacher.add_boxes(Sample.unlabelled(path, width, height))
+        # A neighbour's pig is still a pig, so it is ignored, and not taught as background.
+        outside = ~layout.counted(boxed.xyxy, (width, height))
+        samples.append(teacher.name_pigs(replace(boxed, crowd=boxed.crowd | outside)))
+    return samples
+
+
+def _with_frames_to_show(labelled: Dataset) -> Dataset:
+    """Set a few frames aside, evenly by name, so by camera and by time. The report shows them."""
+    samples = sorted(labelled.samples, key=lambda sample: sample.path.name)
+    count = min(SHOWN_FRAMES, len(samples) // FEWEST_FRAMES)
+    shown = [samples[int((number + 0.5) * len(samples) / count)] for number in range(count)]
+    trained = [sample for sample in samples if sample not in shown]
+    return replace(labelled, splits={"train": trained, "val": shown})
+
+
+def _train_split(dataset: Dataset, most: int) -> Dataset:
+    """Val and test frames are left for the user to score with. Too many others would overrun the time."""
+    samples = dataset.splits[dataset.split_name("train")]
+    if len(samples) > most:
+        log.warning(
+            f"In this time, {most} of the {len(samples)} frames of {dataset.root} are used. See `pigzoo train`."
+        )
+        samples = [samples[index] for index in np.linspace(0, len(samples) - 1, most).astype(int)]
+    return replace(dataset, splits={"train": samples})
+
+
+def _fine_tune(
+    student: Detector, mixture: Mixture, deadline: float, folder: Path, device: str | None, precision: str
+) -> tuple[Detector, int]:
+    """Returns the model, and the number of epochs that there was time for."""
+    torch.manual_seed(RECIPE.seed)
+    model = Detector(replace(student.card, ethogram=mixture.ethogram))
+    transfer(student, model)
+    recipe = replace(RECIPE, imgsz=student.card.imgsz)
+    chosen = hardware.choose_device(device)
+    trainer = Trainer(model, mixture, recipe, folder, chosen, precision, shows_scores=False)
+    minutes = max(deadline - time.monotonic(), 1) / 60
+    trainer.recipe = replace(recipe, minutes=minutes)
+    log.info(f"Fine-tuning for up to {minutes:.1f} minutes")
+    history = trainer.fit()
+    return load(folder / BEST), len(history)
