@@ -1,99 +1,170 @@
-"""Retrain a file of the shipped weights from the four public datasets. See weights/README.md."""
+"""Retrain a file of the shipped weights from the public datasets. See weights/README.md."""
 
 import hashlib
-import os
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from cyclopts import App
-from model_labels import label
+from farms import CLASSES, FARMS, LEFT_OUT, Farm, as_dataset, balanced_parts, data_folder
 
 import pigzoo
 from pigzoo.cli.running import run
+from pigzoo.data.dataset import Dataset, Sample
 from pigzoo.data.mixture import Part
-from pigzoo.data.read import read_dataset
-from pigzoo.errors import require
-from pigzoo.files import write_json
-from pigzoo.models.card import DEFAULT_THRESHOLD
-from pigzoo.models.shipped import FOLDER, catalogue
+from pigzoo.data.write import write_dataset
+from pigzoo.files import read_json, write_bytes, write_json
+from pigzoo.models.shipped import CATALOGUE, FOLDER, POSTURE_CLASSIFIER
+from pigzoo.models.zoo import DEFAULT_TEACHER
 
-POLISH = {"batch": 16, "scale": 0.5, "rotate": 30, "paste": 0.8, "dirt": 0.4, "clutter": 0.35, "val_every": 10}
-STAGES: dict[str, dict[str, Any]] = {
-    "dense-pen-left-out": {"epochs": 70},
-    "epp_yolov8n": {"epochs": 199},
-    "yolov8n": {"epochs": 26},
-    "dm_gd_yolo": {"epochs": 45},
-    "small": POLISH | {"epochs": 70, "imgsz": 448, "lr": 0.0015, "final_lr": 0.45, "calm_epochs": 0},
-    "polished": POLISH | {"epochs": 50, "lr": 0.0007, "warmup_epochs": 1},
-}
+RECIPE = str(FOLDER / "recipe.yaml")
+FIRST_TEACHER = {"epochs": 11, "batch": 8, "lr": 0.0015}
+SECOND_TEACHER = {"epochs": 3, "batch": 8, "lr": 0.0006, "warmup_epochs": 0.2}
+FIRST_STUDENT = {"epochs": 270, "lr": 0.003}
+TAUGHT_STUDENT = {"epochs": 45, "lr": 0.0012}
 """Each stage's changes to weights/recipe.yaml."""
+TEACHER_THRESHOLD = 0.35
+STUDENT_THRESHOLD = 0.25
 
 app = App(name="train_weights.py", help=__doc__)
 
 
-def as_published(data: Path, dense: float = 0.2) -> list[Part]:
-    """Only the train split of posture-pens is used. dense-pen's val split follows the run, and picks nothing."""
-    return [
-        Part(data / "posture-pens", 0.55, partial=("deck_*", "twin_*")),
-        Part(data / "marked-pigs", 0.1, zoom=0.7, partial=("*",), rename={"pig-*": "pig"}, splits=("train", "val")),
-        Part(data / "pig-photos", 0.15, zoom=0.45),
-        Part(data / "dense-pen", dense, validate=True),
-    ]
+@dataclass(frozen=True)
+class Stages:
+    """Makes each stage of the recipe under `out`, unless it is there already."""
+
+    out: Path
+    leave_out: bool
+
+    @property
+    def folder(self) -> Path:
+        return self.out / ("left-out" if self.leave_out else "all-farms")
+
+    @property
+    def farms(self) -> dict[str, Farm]:
+        return {name: farm for name, farm in FARMS.items() if not (self.leave_out and name in LEFT_OUT)}
+
+    def classifier(self) -> Path:
+        file = self.folder / f"{POSTURE_CLASSIFIER}.safetensors"
+        if not file.exists():
+            groups: dict[str, list[Sample]] = {}
+            for name, farm in self.farms.items():
+                # The smallest sources would otherwise count as much as the largest. Sows' boxes are too loose.
+                if name != "sow-crates":
+                    group = "others" if name.startswith("others") else name
+                    groups.setdefault(group, []).extend(farm.read())
+            pigzoo.Classifier.fit(*(as_dataset(name, samples) for name, samples in groups.items())).save(file)
+        return file
+
+    def own_boxes(self, name: str) -> Dataset:
+        """A farm's own boxes, with the classifier's postures where they had none."""
+
+        def label() -> list[Sample]:
+            samples = FARMS[name].read()
+            if not FARMS[name].classify:
+                return samples
+            classifier = pigzoo.Classifier.load(self.classifier())
+            return [classifier.name_pigs(sample) for sample in samples]
+
+        return _kept(self.folder / "postures" / name, label)
+
+    def taught_boxes(self, name: str) -> Dataset:
+        """The same, with the first teacher's boxes for the pigs that had none."""
+        dataset = self.own_boxes(name)
+        if not FARMS[name].partly_boxed:
+            return dataset
+
+        def label() -> list[Sample]:
+            teacher = pigzoo.Teacher(self.first_teacher(), self.classifier(), TEACHER_THRESHOLD)
+            return [teacher.name_pigs(teacher.add_boxes(sample)) for sample in dataset.samples]
+
+        return _kept(self.folder / "taught" / name, label)
+
+    def first_teacher(self) -> Path:
+        """It never sees the farms that are left out, so that it can be scored on them."""
+        without = replace(self, leave_out=True)
+        return without.train(DEFAULT_TEACHER, DEFAULT_TEACHER, without.own_parts(), "none", FIRST_TEACHER)
+
+    def own_parts(self) -> list[Part]:
+        parts = []
+        for name, farm in self.farms.items():
+            parts += balanced_parts(self.own_boxes(name), farm)
+        return parts
+
+    def taught_parts(self) -> list[Part]:
+        parts = []
+        for name, farm in self.farms.items():
+            parts += balanced_parts(self.taught_boxes(name), replace(farm, partly_boxed=()))
+        return parts
+
+    def train(self, stage: str, model: str, parts: list[Part], init: Path | str, settings: Mapping[str, Any]) -> Path:
+        """dense-pen's val split follows the run, and picks nothing: the last epoch is kept."""
+        follower = Part(data_folder() / "dense-pen", weight=0, validate=True)
+        out = self.folder / stage
+        return pigzoo.train([*parts, follower], model, out=out, init=init, recipe=RECIPE, resume=True, **settings).best
 
 
-def model_labelled(data: Path, labels: Path) -> list[Part]:
-    """The `room` pen has over a third of the posture frames but is mostly bare floor, so it is drawn less often."""
-    posture, unsure = read_dataset(labels / "posture-pens"), {"pig": ("lying", "standing")}
-    room = [sample for sample in posture.samples if sample.path.name.startswith("room_")]
-    others = [sample for sample in posture.samples if sample not in room]
-    return [
-        Part(replace(posture, splits={"train": others}), 0.47, coarse=unsure),
-        Part(replace(posture, splits={"train": room}), 0.08, coarse=unsure),
-        Part(labels / "marked-pigs", 0.12, zoom=0.7, partial=("*",), coarse=unsure),
-        Part(data / "pig-photos", 0.15, zoom=0.45),
-        Part(labels / "dense-pen", 0.18, coarse=unsure, validate=True),
-    ]
-
-
-def stage(out: Path, name: str, parts: list[Part], init: Path | str) -> Path:
-    settings = STAGES[out.name]
-    return pigzoo.train(
-        parts, name, out=out, init=init, recipe=str(FOLDER / "recipe.yaml"), resume=True, **settings
-    ).best
+def _kept(folder: Path, label: Callable[[], list[Sample]]) -> Dataset:
+    """Labels take minutes, so they are written once, and read from then on."""
+    if not folder.exists():
+        draft = folder.with_suffix(".draft")
+        write_dataset(Dataset(draft, "coco", CLASSES, {"train": label()}), draft, "coco")
+        draft.rename(folder)
+    return pigzoo.read_dataset(folder)
 
 
 @app.default
-def train(name: Literal["epp_yolov8n", "yolov8n", "dm_gd_yolo"], /, *, out: Path = Path("runs/weights")) -> None:
+def main(
+    name: Literal["epp_yolov8n", "yolov8n", "dm_gd_yolo", "dinov2_pig", "posture_classifier"],
+    /,
+    *,
+    out: Path = Path("runs/weights"),
+    init: Path | None = None,
+    first_epochs: int | None = None,
+    epochs: int | None = None,
+    leave_out: bool = False,
+) -> None:
     """Train, and replace the file in weights/. After a kill, the same command goes on.
 
     Args:
-        name: Every model grows from the first two stages of epp_yolov8n, which are run once for each folder.
+        name: The file to make. The stages that the files share are run once for each folder.
         out: The folder for the runs and the model-made labels.
+        init: A checkpoint to take the place of a small model's first stage.
+        first_epochs: The length of a small model's first stage.
+        epochs: The length of its second stage.
+        leave_out: Train without dense-pen and ilvo-sows, to score on them. Nothing in weights/ is replaced.
     """
-    require("PIGZOO_DATA" in os.environ, "Set PIGZOO_DATA to the folder that holds the four datasets")
-    data, labels = Path(os.environ["PIGZOO_DATA"]), out / "labels"
-    latest = stage(out / "dense-pen-left-out", "epp_yolov8n", as_published(data, dense=0), "none")
-    latest = stage(out / "epp_yolov8n", "epp_yolov8n", as_published(data), latest)
-    if name != "epp_yolov8n":
-        ship(name, stage(out / name, name, as_published(data), latest))
-        return
-    if not labels.exists():
-        label(data, latest, labels)
-    parts = model_labelled(data, labels)
-    small = stage(out / "small", name, parts, latest)
-    ship(name, small, stage(out / "polished", name, parts, small))
+    stages = Stages(out, leave_out)
+    if name == "posture_classifier":
+        file = stages.classifier()
+    elif name == "dinov2_pig":
+        file = stages.first_teacher()
+        if not leave_out:
+            file = stages.train(name, name, stages.taught_parts(), file, SECOND_TEACHER)
+    else:
+        if init is None:
+            first = FIRST_STUDENT | {"epochs": first_epochs or FIRST_STUDENT["epochs"]}
+            init = stages.train(f"{name}-first", name, stages.own_parts(), "none", first)
+        taught = TAUGHT_STUDENT | {"epochs": epochs or TAUGHT_STUDENT["epochs"]}
+        file = stages.train(name, name, stages.taught_parts(), init, taught)
+    print(f"Wrote {file if leave_out else ship(name, file)}")
 
 
-def ship(name: str, *checkpoints: Path) -> None:
-    """Store their mean, with the default threshold: one that suits a pen seen in training is too high for a new one."""
-    models = [pigzoo.load(checkpoint) for checkpoint in checkpoints]
-    model, states = models[-1], [one.state_dict() for one in models]
-    model.load_state_dict({key: sum(state[key] for state in states) / len(states) for key in states[0]})
-    notes = {key: note for key, note in model.card.notes.items() if key != "val"}  # The mean was never scored.
-    model.card = replace(model.card, threshold=DEFAULT_THRESHOLD, notes=notes)
-    digest = hashlib.sha256(pigzoo.save(model, FOLDER / f"{name}.safetensors", half=True).read_bytes()).hexdigest()
-    write_json(FOLDER / "catalogue.json", catalogue() | {name: {"classes": model.classes, "sha256": digest}})
+def ship(name: str, trained: Path) -> Path:
+    """A detector gets the threshold for an unseen farm: the one that its run chose suits a farm seen in training."""
+    shipped = FOLDER / f"{name}.safetensors"
+    if name == POSTURE_CLASSIFIER:
+        write_bytes(shipped, trained.read_bytes())
+    else:
+        model = pigzoo.load(trained)
+        threshold = TEACHER_THRESHOLD if name == DEFAULT_TEACHER else STUDENT_THRESHOLD
+        notes = {key: note for key, note in model.card.notes.items() if key != "val"}
+        model.card = replace(model.card, threshold=threshold, notes=notes)
+        pigzoo.save(model, shipped, half=True)
+    entry = {"classes": ["lying", "standing"], "sha256": hashlib.sha256(shipped.read_bytes()).hexdigest()}
+    write_json(CATALOGUE, read_json(CATALOGUE) | {name: entry})
+    return shipped
 
 
 if __name__ == "__main__":

@@ -1,15 +1,19 @@
 # How the shipped weights are trained: see README.md in this folder.
-batch: 64
-lr: 0.003
+imgsz: 512
+batch: 16
 weight_decay: 0.05
-calm_epochs: 4
-val_every: 100
+warmup_epochs: 1
+calm_epochs: 0
+val_every: 4
 keep: last
-scale: 0.6
+mosaic: 0.8
+scale: 0.5
 flip: 0.5
 turn: 0.35
-rotate: 20
+rotate: 25
 stretch: 0.3
 grey: 0.25
 lens: 0.3
 paste: 0.7
+dirt: 0.35
+clutter: 0.3
