@@ -44,10 +44,13 @@ class Card:
 
     def to_json(self) -> str:
         preprocessing = {"channels": "RGB", "divide_by": 255, "pad_with": PADDING_GREY, "pad_to": STRIDES[-1]}
+        spec = self.spec.to_dict()
+        if self.spec.backbone == Spec.backbone:
+            del spec["backbone"]  # Version 1 of the monitoring results knows a model by this very text.
         return json.dumps(
             {
                 "format": FORMAT,
-                "spec": self.spec.to_dict(),
+                "spec": spec,
                 "classes": self.ethogram.classes,
                 "ethogram": self.ethogram.to_mapping(),
                 "imgsz": self.imgsz,
