@@ -13,8 +13,8 @@ import pigzoo
 from pigzoo import Ethogram, PigzooError, boxes
 from pigzoo.data.augment import Augmentation, Item, compose
 from pigzoo.data.dataset import Dataset, Sample
-from pigzoo.data.images import read_image, write_jpeg
 from pigzoo.data.stills import gather, most_varied_first
+from pigzoo.media.images import read_image, write_jpeg
 from pigzoo.training.adaptation import adaptation_mixture, adapted_classes, classes_meant
 
 POSTURES = Ethogram.of(["lying", "standing"])

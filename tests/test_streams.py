@@ -17,7 +17,7 @@ import pytest
 from clips import Oracle, coded
 
 import pigzoo
-from pigzoo.data.images import encode_jpeg
+from pigzoo.media.images import encode_jpeg
 
 
 def free_port():

@@ -12,8 +12,8 @@ import pigzoo
 from pigzoo import PigzooError
 from pigzoo.data import drawn
 from pigzoo.data.grouping import groups_of
-from pigzoo.data.sources import without_secrets
-from pigzoo.data.video import Video
+from pigzoo.media.sources import without_secrets
+from pigzoo.media.video import Video
 
 
 def sample(path, *arguments, **options):

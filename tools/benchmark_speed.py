@@ -21,12 +21,12 @@ from cyclopts import App, Parameter
 import pigzoo
 from pigzoo import hardware
 from pigzoo.cli.running import run
-from pigzoo.data.images import read_image, write_jpeg
 from pigzoo.data.write import write_dataset
 from pigzoo.errors import require
 from pigzoo.evaluation.metrics import score
 from pigzoo.evaluation.views import View
 from pigzoo.inference.postprocess import FLOOR, Candidates, rank
+from pigzoo.media.images import read_image, write_jpeg
 from pigzoo.reports.tables import Cell, Table
 from pigzoo.workers import cores
 

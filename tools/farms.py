@@ -12,10 +12,10 @@ import numpy as np
 
 from pigzoo.data.classes import relabel
 from pigzoo.data.dataset import Dataset, Sample
-from pigzoo.data.images import read_header
 from pigzoo.data.mixture import Part
 from pigzoo.data.read import read_dataset
 from pigzoo.errors import require
+from pigzoo.media.images import read_header
 
 CLASSES = ("lying", "standing", "pig")
 LYING, STANDING, PIG = range(3)

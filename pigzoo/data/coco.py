@@ -13,8 +13,8 @@ from ..detections import Detections
 from ..errors import PigzooError, require
 from ..ethogram import simplify
 from ..files import find_files, read_json
+from ..media.images import SUFFIXES
 from .dataset import Dataset, split_in
-from .images import SUFFIXES
 from .labels import Collector, NameIndex, Row, class_name, identifier, number, split_of
 
 

@@ -17,8 +17,8 @@ import numpy as np
 from .. import boxes
 from ..boxes import Array
 from ..ethogram import PRESETS, Ethogram
+from ..media.images import write_jpeg
 from .dataset import Dataset, Sample
-from .images import write_jpeg
 from .write import write_dataset
 
 CLASSES = (*PRESETS["epp"], "fighting", "mounting")

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ..boxes import Array
+from ..media.video_writer import VideoWriter
 from .drawn import Pen, Pig, draw
-from .video_writer import VideoWriter
 
 NAME = "drawn_20270101_235800.mp4"
 SECONDS = 240

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..boxes import Array
 from ..errors import PigzooError
+from ..media.images import read_image
 from ..workers import map_ahead
-from .images import read_image
 
 SIDE = 24
 NEAR = 0.12

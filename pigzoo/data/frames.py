@@ -12,10 +12,10 @@ import numpy as np
 from ..boxes import Array
 from ..errors import PigzooError
 from ..files import PathLike, output_folder, write_bytes
+from ..media.images import encode_jpeg, fit
+from ..media.sources import VIDEO_SUFFIXES, Sources, as_list, files_in
+from ..media.video import Video
 from .duplicates import are_near, fingerprint
-from .images import encode_jpeg, fit
-from .sources import VIDEO_SUFFIXES, Sources, as_list, files_in
-from .video import Video
 from .write import unique_names
 
 log = logging.getLogger(__name__)

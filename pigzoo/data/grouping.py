@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import PigzooError, require
 from ..files import read_text
-from .images import SUFFIXES
+from ..media.images import SUFFIXES
 from .labels import comparable
 
 RUNS = 20

@@ -13,8 +13,8 @@ import numpy as np
 from ..boxes import Array
 from ..errors import PigzooError, require
 from ..files import read_text
+from ..media.images import Header, read_header
 from .dataset import Problem, Sample, split_in
-from .images import Header, read_header
 
 MAX_BOXES = 2000
 MAX_LABEL_MEGABYTES = 8

@@ -12,10 +12,10 @@ import numpy as np
 
 from ..boxes import Array
 from ..errors import PigzooError
+from ..media.images import SUFFIXES, encode_jpeg, read_image
+from ..media.video import Video
 from .duplicates import fingerprint
 from .frames import frame_name
-from .images import SUFFIXES, encode_jpeg, read_image
-from .video import Video
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..errors import PigzooError, require
 from ..files import find_files, read_bytes
+from ..media.images import SUFFIXES
 from .dataset import split_in
-from .images import SUFFIXES
 from .labels import (
     MAX_LABEL_MEGABYTES,
     Collector,

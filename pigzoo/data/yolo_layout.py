@@ -7,8 +7,8 @@ from typing import Any
 
 from ..errors import PigzooError, require
 from ..files import find_files, read_yaml
+from ..media.images import SUFFIXES
 from .dataset import split_in
-from .images import SUFFIXES
 from .labels import CLASS_LISTS, Collector, class_name, identifier, parts_of, read_lines, split_of
 
 

@@ -16,11 +16,11 @@ from torch.nn import functional as F
 
 from ..boxes import Array
 from ..data.dataset import Dataset, Sample
-from ..data.images import read_image
 from ..data.read import read_dataset
 from ..errors import PigzooError, require
 from ..ethogram import Ethogram, is_any_pig, understand
 from ..files import PathLike, write_bytes
+from ..media.images import read_image
 from ..models.shipped import POSTURE_CLASSIFIER, shipped_file
 from .crops import FEATURES, CropEncoder
 from .preprocess import ImageLike, to_bgr

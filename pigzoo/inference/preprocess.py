@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from ..boxes import Array
-from ..data.images import as_bgr, fit, fitted_size, from_pil, read_image
 from ..errors import PigzooError, require
+from ..media.images import as_bgr, fit, fitted_size, from_pil, read_image
 from ..models.card import PADDING_GREY
 from ..models.grid import STRIDES
 

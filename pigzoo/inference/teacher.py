@@ -11,9 +11,9 @@ import numpy as np
 from .. import boxes
 from ..boxes import Array
 from ..data.dataset import Sample
-from ..data.images import read_image
 from ..ethogram import ANY_PIG, Ethogram
 from ..files import PathLike
+from ..media.images import read_image
 from ..models.card import MAX_IMGSZ
 from ..models.detector import Detector
 from ..models.grid import STRIDES

@@ -18,16 +18,16 @@ from tqdm import tqdm
 from .. import hardware
 from ..data.dataset import Dataset, Sample
 from ..data.duplicates import fingerprints
-from ..data.images import SUFFIXES, read_header
 from ..data.mixture import Mixture
 from ..data.read import read_dataset
-from ..data.sources import VIDEO_SUFFIXES, Sources, as_list, files_in, is_stream, source_name, split_name
 from ..data.stills import Still, gather, most_varied_first
 from ..data.write import unique_names, write_dataset
 from ..errors import require
 from ..files import PathLike, output_folder, read_yaml, require_empty
 from ..inference.predictor import Predictor
 from ..inference.teacher import Teacher
+from ..media.images import SUFFIXES, read_header
+from ..media.sources import VIDEO_SUFFIXES, Sources, as_list, files_in, is_stream, source_name, split_name
 from ..models import checkpoint
 from ..models.detector import Detector
 from ..models.factory import load

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data.annotate import colour, contact_sheet, draw_boxes, preview
 from ..data.check import Findings, inspect
 from ..data.classes import ClassEdits, Renames
 from ..data.dataset import Dataset, Problem
-from ..data.images import write_jpeg
 from ..data.read import read_dataset
 from ..errors import PigzooError
 from ..ethogram import Meanings
 from ..files import PathLike
+from ..media.drawing import colour, contact_sheet, draw_boxes, preview
+from ..media.images import write_jpeg
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,8 @@ def _contact_sheet(dataset: Dataset, path: Path) -> None:
     samples, pictures = list(dataset.samples), []
     for index in np.linspace(0, len(samples) - 1, min(len(samples), SHEET_IMAGES)).astype(int):
         with suppress(PigzooError):  # already among the findings
-            pixels, zoom = preview(sample := samples[index], 480)
+            sample = samples[index]
+            pixels, zoom = preview(sample.path, sample.width, 480)
             ids = sample.class_id.tolist()
             names = [dataset.classes[k] for k in ids if len(dataset.classes) > 1]
             pictures.append(draw_boxes(pixels, sample.xyxy * zoom, [colour(k) for k in ids], names))

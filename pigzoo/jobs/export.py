@@ -15,7 +15,6 @@ from .. import hardware
 from ..boxes import Array
 from ..data import drawn
 from ..data.dataset import Dataset
-from ..data.images import read_image
 from ..data.read import read_dataset
 from ..errors import one_of, require
 from ..evaluation.metrics import Evaluation
@@ -25,6 +24,7 @@ from ..inference.openvino_runtime import MODEL_FILE
 from ..inference.predictor import Predictor
 from ..inference.preprocess import letterbox
 from ..inference.quantize import quantize_onnx, quantize_openvino
+from ..media.images import read_image
 from ..models.detector import Detector
 from ..models.factory import load
 from ..models.shipped import export_format

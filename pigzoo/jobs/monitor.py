@@ -12,11 +12,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..data.sources import Sources
 from ..errors import require
 from ..ethogram import Ethogram, Meanings
 from ..files import PathLike, exclusive, output_folder, read_yaml
 from ..inference.predictor import Predictor
+from ..media.sources import Sources
 from ..models.zoo import DEFAULT_MODEL
 from ..monitoring.cameras import cameras_in
 from ..monitoring.clock import parse_start, parse_zone

@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from ..boxes import Array, to_xywh
-from ..data.annotate import annotate
 from ..data.dataset import Dataset, Sample
-from ..data.images import SUFFIXES, read_image, write_jpeg
-from ..data.sources import VIDEO_SUFFIXES, Sources, as_list, files_in, is_stream
 from ..data.write import WRITERS, unique_names, write_dataset
 from ..detections import Detections
 from ..errors import PigzooError, one_of, require
 from ..files import PathLike, atomic, csv_rows, output_folder, require_empty
 from ..inference.postprocess import Candidates
 from ..inference.predictor import Predictor
+from ..media.drawing import annotate
+from ..media.images import SUFFIXES, read_image, write_jpeg
+from ..media.sources import VIDEO_SUFFIXES, Sources, as_list, files_in, is_stream
 from ..models.zoo import DEFAULT_MODEL, DEFAULT_TEACHER
 
 if TYPE_CHECKING:
@@ -131,8 +131,8 @@ def _stills(
 
 
 def _video(predictor: Predictor, file: Path, every: float, annotated: Path | None, record: Record) -> None:
-    from ..data.video import Video
-    from ..data.video_writer import VideoWriter
+    from ..media.video import Video
+    from ..media.video_writer import VideoWriter
 
     with Video(file) as source, ExitStack() as stack:
         writer = annotated and stack.enter_context(VideoWriter(annotated))

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..data.sources import VIDEO_SUFFIXES, Sources, as_list, files_in, is_stream, source_name, split_name
 from ..errors import PigzooError, require
+from ..media.sources import VIDEO_SUFFIXES, Sources, as_list, files_in, is_stream, source_name, split_name
 
 MAX_CAMERAS = 64
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from ..boxes import Array
 from ..data.grouping import natural_key
-from ..data.video import Video
 from ..errors import PigzooError, require
+from ..media.video import Video
 from .cameras import Camera
 from .clock import parse_zone, time_in_name
 from .settings import Settings

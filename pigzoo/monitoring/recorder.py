@@ -7,12 +7,12 @@ from contextlib import ExitStack
 import cv2
 
 from ..boxes import Array
-from ..data.annotate import annotate
-from ..data.images import encode_jpeg, fit
-from ..data.video_writer import VideoWriter
 from ..detections import Detections
 from ..errors import require
 from ..files import write_bytes
+from ..media.drawing import annotate
+from ..media.images import encode_jpeg, fit
+from ..media.video_writer import VideoWriter
 from .cameras import Camera
 from .store import Event, Moment, Recording, Store
 from .watcher import Alert, Watcher

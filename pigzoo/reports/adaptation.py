@@ -5,9 +5,9 @@ from pathlib import Path
 
 import cv2
 
-from ..data.annotate import annotate
-from ..data.images import encode_jpeg, fit, read_image
 from ..detections import Detections
+from ..media.drawing import annotate
+from ..media.images import encode_jpeg, fit, read_image
 from .page import write_page
 
 PICTURE_SIDE = 960

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..boxes import Array
-from ..data.annotate import draw_boxes, preview
-from ..data.images import encode_jpeg
 from ..evaluation.coco_map import RECALLS
 from ..evaluation.matching import IGNORED, Outcome
 from ..evaluation.metrics import THRESHOLDS, Evaluation
 from ..files import write_json
+from ..media.drawing import draw_boxes, preview
+from ..media.images import encode_jpeg
 from .figures import colour, figure, legend
 from .page import write_page
 from .scores import class_table, confusion_table, error_table
@@ -93,7 +93,7 @@ def _matrix(axes: Any, counts: Array, names: Sequence[str]) -> None:
 
 def _picture(outcome: Outcome) -> bytes:
     sample, found, truth = outcome
-    pixels, zoom = preview(sample, 800)
+    pixels, zoom = preview(sample.path, sample.width, 800)
     draw_boxes(pixels, found.xyxy[outcome.correct] * zoom, [_GREEN] * int(outcome.correct.sum()))
     labels = [f"missed {found.classes[k]}" for k in sample.class_id[outcome.missed]]
     draw_boxes(pixels, sample.xyxy[outcome.missed] * zoom, [_BLUE] * len(labels), labels)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from matplotlib.patches import Patch
 
-from ..data.images import encode_jpeg, fit, read_image
+from ..media.images import encode_jpeg, fit, read_image
 from ..monitoring.recorder import backdrop_of
 from ..monitoring.store import Store
 from ..monitoring.tally import Tally

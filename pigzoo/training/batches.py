@@ -10,9 +10,9 @@ from torch import Tensor
 
 from ..boxes import Array
 from ..data.augment import Item, compose
-from ..data.images import fit, fitted_size, read_image
 from ..data.mixture import Mixture
 from ..inference.preprocess import padded_size
+from ..media.images import fit, fitted_size, read_image
 from ..workers import map_ahead
 from .assigner import Targets
 from .recipe import Recipe

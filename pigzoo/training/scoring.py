@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from ..boxes import Array
 from ..data.dataset import Sample
-from ..data.images import read_image
 from ..detections import Detections
 from ..evaluation.metrics import Evaluation, score
 from ..evaluation.views import View
 from ..inference.postprocess import FLOOR, Candidates, choose, rank
 from ..inference.predictor import Predictor
+from ..media.images import read_image
 
 
 def detect(predictor: Predictor, view: View, split: str) -> tuple[Sequence[Detections], Sequence[Detections]]:

@@ -2,13 +2,13 @@
 
 import colorsys
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from ..boxes import Array
 from ..detections import Detections
-from .dataset import Sample
 from .images import fit, read_image
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -40,10 +40,10 @@ def annotate(pixels: Array, found: Detections) -> Array:
     return draw_boxes(pixels.copy(), found.xyxy, [colour(index) for index in found.class_id.tolist()], labels)
 
 
-def preview(sample: Sample, longer_side: int) -> tuple[Array, float]:
-    """A sample's picture at a size for looking at, and the factor that takes its boxes there."""
-    pixels = fit(read_image(sample.path, longer_side), longer_side, cv2.INTER_AREA)
-    return pixels, pixels.shape[1] / sample.width
+def preview(path: Path, width: int, longer_side: int) -> tuple[Array, float]:
+    """A picture at a size for looking at, and the factor that takes boxes there from its full `width`."""
+    pixels = fit(read_image(path, longer_side), longer_side, cv2.INTER_AREA)
+    return pixels, pixels.shape[1] / width
 
 
 def contact_sheet(pictures: Sequence[Array], columns: int = 4) -> Array:

@@ -1,0 +1,1 @@
+"""Images, video and drawing. It knows no model and no dataset."""
