@@ -7,9 +7,9 @@ import av
 import numpy as np
 
 from pigzoo import Detections, Predictor
-from pigzoo.data import drawn
 from pigzoo.models.card import Card
 from pigzoo.models.spec import Spec
+from pigzoo.synthetic import drawn
 
 
 def coded(number):

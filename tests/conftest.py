@@ -9,8 +9,8 @@ from hypothesis import settings
 
 import pigzoo
 from pigzoo.cli import main
-from pigzoo.data import drawn
 from pigzoo.models import dinov2_weights
+from pigzoo.synthetic import drawn
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -11,11 +11,11 @@ from clips import number_in, write_clip
 
 import pigzoo
 from pigzoo import Ethogram, PigzooError, boxes
-from pigzoo.data.augment import Augmentation, Item, compose
 from pigzoo.data.dataset import Dataset, Sample
 from pigzoo.data.stills import gather, most_varied_first
 from pigzoo.media.images import read_image, write_jpeg
 from pigzoo.training.adaptation import adaptation_mixture, adapted_classes, classes_meant
+from pigzoo.training.augment import Augmentation, Item, compose
 
 POSTURES = Ethogram.of(["lying", "standing"])
 LEFT_HALF = {"pen": [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]}

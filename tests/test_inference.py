@@ -14,10 +14,10 @@ from PIL import Image
 
 import pigzoo
 from pigzoo import Ethogram, PigzooError, Predictor, boxes, hardware
-from pigzoo.data import drawn
 from pigzoo.inference.postprocess import Candidates, choose, rank
 from pigzoo.inference.preprocess import letterbox
 from pigzoo.models import shipped
+from pigzoo.synthetic import drawn
 
 ROOT = Path(__file__).parent.parent
 

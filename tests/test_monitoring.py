@@ -15,9 +15,9 @@ from conftest import ODD_NAME
 
 import pigzoo
 from pigzoo import PigzooError
-from pigzoo.data import drawn, drawn_clip
 from pigzoo.monitoring import run
 from pigzoo.monitoring.clock import Clock, parse_zone, time_in_name
+from pigzoo.synthetic import drawn, drawn_clip
 
 TIMES = list(drawn_clip.frame_times())
 LYING, STANDING, FIGHTING = (drawn.CLASSES.index(name) for name in ("lying_idle", "standing_idle", "fighting"))

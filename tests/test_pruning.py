@@ -98,7 +98,7 @@ def test_intervals():
 
 
 def test_a_study_sets_a_test_split_aside_and_goes_on_after_a_kill(monkeypatch, caplog):
-    from pigzoo.data import drawn
+    from pigzoo.synthetic import drawn
 
     monkeypatch.setitem(protocol.ABLATIONS, "epp", {"E0": "yolov8n", "E7": "epp_yolov8n_unpruned"})
     monkeypatch.setattr(protocol, "PAPER_REGIONS", ("backbone_p3", "neck_p5_bottom_up"))

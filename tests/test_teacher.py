@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 import pigzoo
 from pigzoo import PigzooError, boxes
-from pigzoo.data import drawn
 from pigzoo.data.dataset import Sample
 from pigzoo.inference.classifier import balancing_weights
 from pigzoo.inference.crops import square_crop
@@ -21,6 +20,7 @@ from pigzoo.inference.teacher import merge_looks
 from pigzoo.layers.vit import VisionTransformer, attend
 from pigzoo.models import dinov2_weights
 from pigzoo.models.complexity import complexity
+from pigzoo.synthetic import drawn
 
 
 def test_the_transformer_gives_what_its_publishers_model_gives(dinov2):

@@ -13,11 +13,10 @@ from hypothesis import strategies as st
 
 import pigzoo
 from pigzoo import PigzooError
-from pigzoo.data import effects
-from pigzoo.data.augment import UNSURE, Augmentation, Item, compose
 from pigzoo.data.dataset import Sample
 from pigzoo.data.mixture import Part, mix, parts_in
-from pigzoo.training import batches
+from pigzoo.training import batches, effects
+from pigzoo.training.augment import UNSURE, Augmentation, Item, compose
 from pigzoo.training.learner import Learner
 from pigzoo.training.loop import Trainer
 from pigzoo.training.recipe import RECIPES, Recipe

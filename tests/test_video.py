@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import pigzoo
 from pigzoo import PigzooError
-from pigzoo.data import drawn
 from pigzoo.data.grouping import groups_of
 from pigzoo.media.sources import without_secrets
 from pigzoo.media.video import Video
+from pigzoo.synthetic import drawn
 
 
 def sample(path, *arguments, **options):

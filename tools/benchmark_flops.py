@@ -28,7 +28,7 @@ def benchmark(
         latency: Also time each model on this computer.
         format: How to print the table.
     """
-    from pigzoo.reports.complexity import complexity_table
+    from pigzoo.jobs.complexity import complexity_table
 
     print(complexity_table(models, imgsz, classes, blocks, latency).render(format))
 

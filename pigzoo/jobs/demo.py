@@ -4,9 +4,9 @@ import logging
 from itertools import count
 from pathlib import Path
 
-from ..data import drawn, drawn_clip
 from ..reports.scores import class_table
 from ..reports.tables import Table, percent
+from ..synthetic import drawn, drawn_clip
 from .evaluate import evaluate
 from .monitor import monitor
 from .predict import predict

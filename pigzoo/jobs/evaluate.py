@@ -14,13 +14,13 @@ from ..data.read import read_dataset
 from ..errors import require
 from ..ethogram import Ethogram, Meanings
 from ..evaluation.metrics import Evaluation, score
+from ..evaluation.scoring import detect, score_split
 from ..evaluation.threshold import F1Curves
 from ..evaluation.views import View
 from ..files import PathLike
 from ..inference.predictor import Predictor
 from ..models.card import DEFAULT_THRESHOLD, check_threshold
 from ..models.zoo import DEFAULT_MODEL
-from ..training.scoring import detect, score_split
 
 if TYPE_CHECKING:
     from ..models.detector import Detector

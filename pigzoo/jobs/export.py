@@ -13,7 +13,6 @@ import torch
 
 from .. import hardware
 from ..boxes import Array
-from ..data import drawn
 from ..data.dataset import Dataset
 from ..data.read import read_dataset
 from ..errors import one_of, require
@@ -28,6 +27,7 @@ from ..media.images import read_image
 from ..models.detector import Detector
 from ..models.factory import load
 from ..models.shipped import export_format
+from ..synthetic import drawn
 from .evaluate import evaluate
 
 FORMATS = {"onnx": ".onnx", "openvino": ".xml", "pt2": ".pt2"}

@@ -9,6 +9,7 @@ from .. import hardware
 from ..data.mixture import Mixture
 from ..errors import one_of
 from ..evaluation.metrics import Evaluation
+from ..evaluation.scoring import score_split
 from ..evaluation.views import View
 from ..inference.predictor import Predictor
 from ..models.complexity import gflops
@@ -17,7 +18,6 @@ from ..models.spec import MIN_HIDDEN, PAN_REGIONS
 from ..training.batches import Batches
 from ..training.loop import estimate_norms
 from ..training.recipe import Recipe
-from ..training.scoring import score_split
 from .surgery import narrow
 
 PAPER_REGIONS = ("backbone_p3", "backbone_p4", *PAN_REGIONS)

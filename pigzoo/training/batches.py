@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from ..boxes import Array
-from ..data.augment import Item, compose
 from ..data.mixture import Mixture
 from ..inference.preprocess import padded_size
 from ..media.images import fit, fitted_size, read_image
 from ..workers import map_ahead
 from .assigner import Targets
+from .augment import Item, compose
 from .recipe import Recipe
 
 CACHE_BYTES = 2 << 30

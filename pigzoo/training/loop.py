@@ -18,6 +18,7 @@ from tqdm import tqdm
 from .. import hardware
 from ..data.mixture import Mixture
 from ..errors import require
+from ..evaluation.scoring import score_split
 from ..evaluation.views import View
 from ..files import write_csv
 from ..inference.predictor import Predictor
@@ -27,7 +28,6 @@ from ..workers import cores
 from .batches import Batch, Batches, Order
 from .learner import Learner
 from .recipe import Recipe
-from .scoring import score_split
 
 log = logging.getLogger(__name__)
 

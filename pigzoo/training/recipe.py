@@ -8,10 +8,10 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from ..data.augment import Augmentation
 from ..errors import PigzooError, one_of, require
 from ..files import PathLike, read_yaml, yes_or_no
 from ..models.card import check_imgsz
+from .augment import Augmentation
 
 _AT_LEAST_ONE = ("epochs", "batch")
 _FRACTIONS = ("momentum", "warmup_momentum", "final_lr", *(f.name for f in fields(Augmentation) if f.name != "rotate"))

@@ -16,10 +16,10 @@ import numpy as np
 
 from .. import boxes
 from ..boxes import Array
+from ..data.dataset import Dataset, Sample
+from ..data.write import write_dataset
 from ..ethogram import PRESETS, Ethogram
 from ..media.images import write_jpeg
-from .dataset import Dataset, Sample
-from .write import write_dataset
 
 CLASSES = (*PRESETS["epp"], "fighting", "mounting")
 ETHOGRAM = Ethogram.of(CLASSES)

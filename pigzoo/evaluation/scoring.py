@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from ..boxes import Array
 from ..data.dataset import Sample
 from ..detections import Detections
-from ..evaluation.metrics import Evaluation, score
-from ..evaluation.views import View
 from ..inference.postprocess import FLOOR, Candidates, choose, rank
 from ..inference.predictor import Predictor
 from ..media.images import read_image
+from .metrics import Evaluation, score
+from .views import View
 
 
 def detect(predictor: Predictor, view: View, split: str) -> tuple[Sequence[Detections], Sequence[Detections]]:

@@ -9,10 +9,10 @@ import numpy as np
 
 from .. import boxes
 from ..boxes import Array
+from ..data.dataset import Sample
 from ..models.card import PADDING_GREY
 from ..models.grid import STRIDES
 from . import effects
-from .dataset import Sample
 
 MIN_VISIBLE = 0.25
 MAX_PASTED = 12

@@ -11,7 +11,7 @@ from ..models.detector import Detector
 from ..models.factory import build, load
 from ..models.spec import Spec
 from ..models.zoo import entry, list_models, name_of
-from .tables import Cell, Table
+from ..reports.tables import Cell, Table
 
 _PAPERS = {len(classes): paper for paper, classes in PRESETS.items()}
 _NOTE = (

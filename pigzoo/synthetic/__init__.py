@@ -1,0 +1,1 @@
+"""The drawn pen, for the demo and the tests."""
