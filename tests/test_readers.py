@@ -11,8 +11,8 @@ from PIL import Image
 
 import pigzoo
 from pigzoo import PigzooError, read_dataset
+from pigzoo.data.formats.yolo import parse_row
 from pigzoo.data.write import write_dataset
-from pigzoo.data.yolo import parse_row
 from pigzoo.media.images import read_header, read_image
 
 ROW, BOX = "1 0.5 0.5 0.2 0.4\n", [[40, 15, 60, 35]]

@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import PigzooError, require
 from ..files import read_text
 from ..media.images import SUFFIXES
-from .labels import comparable
+from .formats.labels import comparable
 
 RUNS = 20
 """Frames without groups are cut into about this many unbroken runs."""

@@ -17,7 +17,7 @@ from ..ethogram import ANY_PIG, Ethogram, Meanings, is_any_pig, understand
 from ..files import PathLike, read_yaml, yes_or_no
 from .classes import ClassEdits, matches, new_ids
 from .dataset import Dataset, Sample, box_counts
-from .labels import number
+from .formats.labels import number
 from .read import read_dataset
 from .split import divide
 

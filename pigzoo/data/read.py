@@ -8,11 +8,11 @@ from typing import Any
 from ..errors import PigzooError, require
 from ..ethogram import Ethogram
 from ..files import PathLike, find_files, read_json, read_yaml
-from .coco import is_coco, read_coco
 from .dataset import MODEL_LABELLED, SPLITS, Dataset, Problem
-from .labels import CLASS_LISTS, Collector
-from .voc import read_voc
-from .yolo import read_yolo
+from .formats.coco import is_coco, read_coco
+from .formats.labels import CLASS_LISTS, Collector
+from .formats.voc import read_voc
+from .formats.yolo import read_yolo
 
 log = logging.getLogger(__name__)
 

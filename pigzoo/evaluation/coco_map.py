@@ -12,7 +12,7 @@ from pycocotools.cocoeval import COCOeval
 
 from ..boxes import Array
 from ..data.dataset import Sample
-from ..data.write import coco_annotations
+from ..data.formats.coco import coco_annotations
 from ..detections import Detections
 
 RECALLS = np.linspace(0, 1, 101)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..data.classes import ClassEdits, Renames
-from ..data.coco import read_results
 from ..data.dataset import MODEL_LABELLED, Dataset
+from ..data.formats.coco import read_results
 from ..data.read import read_dataset
 from ..errors import require
 from ..ethogram import Ethogram, Meanings

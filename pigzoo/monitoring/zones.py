@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ..boxes import Array, centres
-from ..data.labels import number
+from ..data.formats.labels import number
 from ..errors import PigzooError, one_of, require
 
 MAX_CORNERS = 1000

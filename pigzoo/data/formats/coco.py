@@ -1,5 +1,6 @@
 """COCO label files, as the original, Roboflow and CVAT write them, and COCO results."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -8,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ..boxes import Array
-from ..detections import Detections
-from ..errors import PigzooError, require
-from ..ethogram import simplify
-from ..files import find_files, read_json
-from ..media.images import SUFFIXES
-from .dataset import Dataset, split_in
-from .labels import Collector, NameIndex, Row, class_name, identifier, number, split_of
+from ...boxes import Array, area, to_xywh
+from ...detections import Detections
+from ...errors import PigzooError, require
+from ...ethogram import simplify
+from ...files import find_files, read_json
+from ...media.images import SUFFIXES
+from ..dataset import Dataset, Sample, split_in
+from .labels import Collector, Named, NameIndex, Row, class_name, identifier, number, split_of, write_lines
 
 
 def is_coco(content: Any) -> bool:
@@ -164,3 +165,29 @@ def read_results(file: Path, dataset: Dataset, split: str) -> list[Detections]:
 def _as_detections(rows: Sequence[tuple[float, ...]], classes: tuple[str, ...]) -> Detections:
     table = np.array(rows, np.float64).reshape(-1, 6)
     return Detections(table[:, :4], table[:, 4], table[:, 5].astype(np.int64), classes)
+
+
+def write_coco(out: Path, classes: Sequence[str], splits: dict[str, Named]) -> None:
+    categories = [{"id": number, "name": name, "supercategory": ""} for number, name in enumerate(classes, 1)]
+    for split, named in splits.items():
+        images, annotations = [], list[dict[str, Any]]()
+        for image_id, (name, sample) in enumerate(named, 1):
+            images.append({"id": image_id, "file_name": name, "width": sample.width, "height": sample.height})
+            added = coco_annotations(sample, image_id, len(annotations) + 1)
+            for annotation, outline in zip(added, sample.outlines, strict=False):
+                if outline is not None:
+                    annotation["segmentation"] = [outline.astype(float).round(3).ravel().tolist()]
+            annotations += added
+        content = {"info": {}, "licenses": [], "categories": categories, "images": images, "annotations": annotations}
+        write_lines(out / "annotations" / f"instances_{split}.json", [json.dumps(content)])
+
+
+def coco_annotations(sample: Sample, image_id: int, first_id: int) -> list[dict[str, Any]]:
+    """Ids count from 1, because pycocotools takes an id of 0 for "unmatched"."""
+    boxes = sample.xyxy.astype(float)
+    columns = (sample.class_id + 1, to_xywh(boxes).round(3), area(boxes).round(3), sample.crowd.astype(int))
+    rows = enumerate(zip(*(column.tolist() for column in columns), strict=True), first_id)
+    return [
+        {"id": n, "image_id": image_id, "category_id": c, "bbox": b, "area": a, "iscrowd": crowd, "segmentation": []}
+        for n, (c, b, a, crowd) in rows
+    ]

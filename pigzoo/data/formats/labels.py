@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..boxes import Array
-from ..errors import PigzooError, require
-from ..files import read_text
-from ..media.images import Header, read_header
-from .dataset import Problem, Sample, split_in
+from ...boxes import Array
+from ...errors import PigzooError, require
+from ...files import read_text
+from ...media.images import Header, read_header
+from ..dataset import Problem, Sample, split_in
 
 MAX_BOXES = 2000
 MAX_LABEL_MEGABYTES = 8
@@ -176,3 +176,12 @@ class Collector:
         outlines = outlines if any(outline is not None for outline in outlines) else ()
         xyxy, class_id = table[:, 1:].copy(), table[:, 0].astype(np.int64)
         self.splits[split].append(Sample(image, width, height, xyxy, class_id, crowd, outlines, image_id))
+
+
+Named = list[tuple[str, Sample]]
+"""A split to write: each sample with the name of its image's copy."""
+
+
+def write_lines(path: Path, lines: Sequence[str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in lines), "utf-8")

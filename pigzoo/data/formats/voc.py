@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from xml.etree.ElementTree import Element, TreeBuilder
+from xml.etree.ElementTree import Element, SubElement, TreeBuilder, indent, tostring
 from xml.parsers import expat
 
 import numpy as np
 
-from ..errors import PigzooError, require
-from ..files import find_files, read_bytes
-from ..media.images import SUFFIXES
-from .dataset import split_in
+from ...errors import PigzooError, require
+from ...files import find_files, read_bytes
+from ...media.images import SUFFIXES
+from ..dataset import split_in
 from .labels import (
     MAX_LABEL_MEGABYTES,
     Collector,
+    Named,
     NameIndex,
     Row,
     class_name,
@@ -22,6 +23,7 @@ from .labels import (
     parts_of,
     read_lines,
     split_of,
+    write_lines,
 )
 
 MAX_XML_DEPTH = 32
@@ -149,3 +151,25 @@ def _sorted_after(stated: list[str], met: dict[str, int], collector: Collector) 
     for samples in collector.splits.values():
         samples[:] = [sample.relabelled(new_ids) for sample in samples]
     return classes
+
+
+def _add(parent: Element, **children: object) -> None:
+    for tag, value in children.items():
+        SubElement(parent, tag).text = str(value)
+
+
+def write_voc(out: Path, classes: Sequence[str], splits: dict[str, Named]) -> None:
+    for split, named in splits.items():
+        write_lines(out / "ImageSets" / "Main" / f"{split}.txt", [Path(name).stem for name, _ in named])
+        for name, sample in named:
+            document = Element("annotation")
+            _add(document, folder="JPEGImages", filename=name)
+            _add(SubElement(document, "size"), width=sample.width, height=sample.height, depth=3)
+            for class_id, box in zip(sample.class_id[~sample.crowd], sample.xyxy[~sample.crowd], strict=True):
+                element = SubElement(document, "object")
+                _add(element, name=classes[class_id], truncated=0, difficult=0)
+                left, top, right, bottom = (f"{value:.3f}".rstrip("0").rstrip(".") for value in box)
+                _add(SubElement(element, "bndbox"), xmin=left, ymin=top, xmax=right, ymax=bottom)
+            indent(document)
+            write_lines(out / "Annotations" / f"{Path(name).stem}.xml", [tostring(document, "unicode")])
+    write_lines(out / "labelmap.txt", ["# label:color_rgb:parts:actions", *(f"{name}:::" for name in classes)])

@@ -1,13 +1,16 @@
 """YOLO label files: one row a box or a polygon, in fractions of the image."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import yaml
 
-from ..errors import PigzooError, require
-from ..files import find_files, read_text
-from .dataset import split_in
-from .labels import CLASS_LISTS, MAX_BOXES, MAX_LABEL_MEGABYTES, Collector, Row, comparable, number
+from ...boxes import centres, to_xywh
+from ...errors import PigzooError, require
+from ...files import find_files, read_text
+from ..dataset import split_in
+from .labels import CLASS_LISTS, MAX_BOXES, MAX_LABEL_MEGABYTES, Collector, Named, Row, comparable, number, write_lines
 from .yolo_layout import class_list, found_images, listed_images, read_settings
 
 PIXELS_FROM = 1.5
@@ -94,3 +97,16 @@ def parse_row(words: list[str], place: int, size: tuple[int, ...], classes: int)
     xs, ys = values[0::2], values[1::2]
     outline = (np.array(values).reshape(-1, 2) * size).astype(np.float32)
     return Row(place, int(class_id), (min(xs) * width, min(ys) * height, max(xs) * width, max(ys) * height), outline)
+
+
+def write_yolo(out: Path, classes: Sequence[str], splits: dict[str, Named]) -> None:
+    """Boxes only, since LabelImg cannot open polygons."""
+    for split, named in splits.items():
+        write_lines(out / "labels" / split / "classes.txt", classes)
+        for name, sample in named:
+            boxes, size = sample.xyxy[~sample.crowd].astype(float), (sample.width, sample.height)
+            rows = zip(sample.class_id[~sample.crowd], centres(boxes) / size, to_xywh(boxes)[:, 2:] / size, strict=True)
+            lines = [f"{class_id} {x:.7f} {y:.7f} {w:.7f} {h:.7f}" for class_id, (x, y), (w, h) in rows]
+            write_lines(out / "labels" / split / f"{Path(name).stem}.txt", lines)
+    settings = {**{split: f"images/{split}" for split in splits}, "names": dict(enumerate(classes))}
+    (out / "data.yaml").write_text(yaml.safe_dump(settings, sort_keys=False, allow_unicode=True), "utf-8")

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ..errors import PigzooError, require
-from ..files import find_files, read_yaml
-from ..media.images import SUFFIXES
-from .dataset import split_in
+from ...errors import PigzooError, require
+from ...files import find_files, read_yaml
+from ...media.images import SUFFIXES
+from ..dataset import split_in
 from .labels import CLASS_LISTS, Collector, class_name, identifier, parts_of, read_lines, split_of
 
 

@@ -1,0 +1,1 @@
+"""A file for each label format, which reads and writes it."""
