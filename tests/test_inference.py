@@ -151,7 +151,7 @@ def test_int8_reports_its_cost(cli, trained, few_pens):
 
 
 def test_an_export_that_disagrees_is_not_kept(trained, monkeypatch):
-    from pigzoo.inference import export
+    from pigzoo.runtimes import pt2 as export
 
     other = lively(pigzoo.build("yolov8n", drawn.CLASSES))
     monkeypatch.setattr(export, "to_openvino", lambda _, real=export.to_openvino: real(other))
@@ -161,7 +161,7 @@ def test_an_export_that_disagrees_is_not_kept(trained, monkeypatch):
 
 
 def test_a_missing_extra_gives_its_install_command(trained, monkeypatch):
-    monkeypatch.setattr("pigzoo.inference.runtime.find_spec", lambda _: None)
+    monkeypatch.setattr("pigzoo.runtimes.runtime.find_spec", lambda _: None)
     with pytest.raises(PigzooError, match="pip install openvino"):
         Predictor(trained, runtime="openvino")
 

@@ -1,6 +1,5 @@
 """From scores to boxes: one rule for mAP, and one for everything that people read."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,6 @@ from .. import boxes
 from ..boxes import NMS_IOU, Array
 from ..detections import Detections
 from ..ethogram import Ethogram
-from ..models.grid import BINS
 
 FLOOR = 0.001
 MAX_BOXES = 300
@@ -21,21 +19,6 @@ class Candidates(NamedTuple):
     xyxy: Array
     scores: Array
     size: tuple[int, int]
-
-
-def logit(chance: float) -> float:
-    """A hair low, so that comparing logits never drops a cell that comparing scores would keep."""
-    return math.log(chance / max(1 - chance, 1e-6)) - 1e-3 if chance > 0 else -math.inf
-
-
-def decode(sides: Array, classes: Array, cells: Array) -> tuple[Array, Array]:
-    """Boxes and scores from the logits of chosen cells. `models.head.decode` without PyTorch."""
-    bins = np.ascontiguousarray(sides.reshape(-1, BINS).T)
-    chances = np.exp(bins - bins.max(0))
-    expected = (chances * np.arange(BINS, dtype=np.float32)[:, None]).sum(0) / chances.sum(0)
-    distances = expected.reshape(-1, 4) * cells[:, 2:]
-    xyxy = np.concatenate([cells[:, :2] - distances[:, :2], cells[:, :2] + distances[:, 2:]], 1)
-    return xyxy, 1 / (1 + np.exp(-classes.clip(-80)))
 
 
 def rank(found: Candidates, ethogram: Ethogram) -> Detections:

@@ -16,10 +16,11 @@ from ..detections import Detections
 from ..files import PathLike
 from ..models.card import check_imgsz, check_threshold
 from ..models.zoo import DEFAULT_MODEL
+from ..runtimes.registry import open_runtime
+from ..runtimes.runtime import Runtime
 from ..workers import map_ahead
 from .postprocess import Candidates, choose
 from .preprocess import ImageLike, Letterbox, is_tensor, letterbox, to_bgr
-from .runtime import Runtime, open_runtime
 
 if TYPE_CHECKING:
     from ..models.detector import Detector
@@ -42,6 +43,9 @@ class Predictor:
     imgsz: the longer side that images are scaled to. The default is the size the model was trained at.
     """
 
+    digest = ""
+    """Of the weights. Monitoring knows a model by it."""
+
     def __init__(
         self,
         model: Detector | PathLike = DEFAULT_MODEL,
@@ -51,7 +55,7 @@ class Predictor:
         precision: str = "auto",
         imgsz: int | None = None,
     ) -> None:
-        self.runtime = open_runtime(model, runtime or "auto", device, precision)
+        self.runtime, self.digest = open_runtime(model, runtime or "auto", device, precision)
         self.card = self.runtime.card
         self.ethogram, self.classes = self.card.ethogram, self.card.ethogram.classes
         self.conf = self.card.threshold if conf is None else check_threshold(conf)

@@ -18,15 +18,16 @@ from ..data.read import read_dataset
 from ..errors import one_of, require
 from ..evaluation.metrics import Evaluation
 from ..files import PathLike
-from ..inference import export as convert
-from ..inference.openvino_runtime import MODEL_FILE
 from ..inference.predictor import Predictor
 from ..inference.preprocess import letterbox
-from ..inference.quantize import quantize_onnx, quantize_openvino
 from ..media.images import read_image
 from ..models.detector import Detector
 from ..models.factory import load
 from ..models.shipped import export_format
+from ..runtimes import pt2
+from ..runtimes.openvino import MODEL_FILE
+from ..runtimes.registry import BACK_ENDS
+from ..runtimes.runtime import quietly
 from ..synthetic import drawn
 from .evaluate import evaluate
 
@@ -92,29 +93,21 @@ def export(
                 loss <= max_loss, f"The export takes mAP50-95 from {scores}, so it is not kept (--max-loss {max_loss})"
             )
             if int8 and after.split == "val":
-                convert.replace_card(draft, replace(source.card, threshold=after.threshold))
+                BACK_ENDS[kind].replace_card(draft, replace(source.card, threshold=after.threshold))
         for part in sorted(Path(scratch).iterdir()):
             part.replace(file.with_name(part.name))
     return Export(target if kind == "openvino" else file, *errors, before, after)
 
 
 def _write(source: Detector, kind: str, file: Path, calibration: Sequence[Array]) -> tuple[float, float]:
-    if kind == "openvino":
-        converted = convert.to_openvino(source)
-        import openvino
-
-        openvino.save_model(converted, file, compress_to_fp16=False)
-    else:
-        file.write_bytes(convert.to_onnx(source) if kind == "onnx" else convert.to_pt2(source))
     if kind == "pt2":
-        with convert.quietly():
-            errors = _verify(source, _as_runtime(torch.export.load(file).module()))
-    else:
-        errors = _verify(source, partial(Predictor(file, precision="float32").runtime, floor=-1))
-    if calibration and kind == "onnx":
-        file.write_bytes(quantize_onnx(file.read_bytes(), calibration))
-    elif calibration:
-        openvino.save_model(quantize_openvino(converted, calibration), file, compress_to_fp16=False)
+        pt2.export(source, file)
+        with quietly():
+            return _verify(source, _as_runtime(torch.export.load(file).module()))
+    BACK_ENDS[kind].export(source, file)
+    errors = _verify(source, partial(Predictor(file, precision="float32").runtime, floor=-1))
+    if calibration:
+        BACK_ENDS[kind].quantize(file, calibration)
     return errors
 
 

@@ -1,5 +1,6 @@
 """Checkpoints: safetensors with the model's card in their metadata. Nothing here runs code from a file."""
 
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -54,3 +55,11 @@ def assemble(card: Card, tensors: Mapping[str, Tensor], file: object) -> Detecto
         detail = " ".join(str(error).split())[:300]
         raise PigzooError(f"{file}: its tensors do not fit the model that it describes. {detail}") from error
     return model.eval()
+
+
+def digest(model: Detector) -> str:
+    """Changes when any weight does, and not with the file's name, its notes or its threshold."""
+    hashed = hashlib.sha256()
+    for _, value in sorted(model.state_dict().items()):
+        hashed.update(value.detach().float().cpu().contiguous().numpy())
+    return hashed.hexdigest()

@@ -16,10 +16,9 @@ from ..boxes import Array
 from ..models.detector import Detector
 from ..models.grid import cells
 from ..models.head import BFAHead, Head
-from .export import to_openvino
+from . import openvino
+from .decoding import decode, logit
 from .onednn import is_built_in, pack
-from .openvino_runtime import OpenVinoRuntime
-from .postprocess import decode, logit
 from .runtime import Runtime
 from .sparse import SparseBranch
 
@@ -61,7 +60,7 @@ class TorchRuntime:
         if self._source is None or images < OPENVINO_FROM[self.dtype]:
             return self
         precision = "float32" if self.dtype == torch.float32 else "auto"
-        self._openvino = self._openvino or OpenVinoRuntime(to_openvino(self._source), "the model", precision)
+        self._openvino = self._openvino or openvino.convert(self._source, precision)
         return self._openvino.for_throughput(images)
 
     @torch.inference_mode()

@@ -1,0 +1,48 @@
+"""A detector as a graph of plain operators, which the other back ends are converted from."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+
+from ..layers import DeformConv
+from ..models.card import MAX_IMGSZ
+from ..models.detector import Detector
+from ..models.grid import STRIDES
+from .runtime import quietly
+
+
+def _deployed(model: Detector) -> Detector:
+    """A fused float32 copy, made of operators that every runtime has."""
+    fused = copy.deepcopy(model).cpu().float().fuse().requires_grad_(False)
+    for module in fused.modules():
+        if isinstance(module, DeformConv):
+            module.form = "sampled"
+    for parameter in fused.parameters():
+        parameter.data = parameter.data.contiguous()
+    return fused
+
+
+def to_program(model: Detector) -> torch.export.ExportedProgram:
+    """Takes and gives what the model does in evaluation mode, at any batch size and any multiples of 32."""
+    stride, auto = STRIDES[-1], torch.export.Dim.AUTO
+    rows, columns = (torch.export.Dim(name, min=2, max=MAX_IMGSZ // stride) for name in ("rows", "columns"))
+    shapes = ({0: auto, 2: stride * rows, 3: stride * columns},)
+    with quietly():
+        return torch.export.export(_deployed(model), (torch.rand(2, 3, 96, 160),), dynamic_shapes=shapes)
+
+
+class _BytesToLogits(nn.Module):
+    """OpenVINO runs whole graphs in bfloat16 or INT8, so box decoding stays outside, in float32."""
+
+    def __init__(self, model: Detector) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        return self.model.head(self.model.features(pixels.permute(0, 3, 1, 2).float() / 255))[:2]
+
+
+def to_trace(model: Detector, example: Tensor) -> torch.jit.ScriptModule:
+    """Takes (batch, height, width, RGB) bytes like `example`, and gives the logits of the sides and the classes."""
+    return torch.jit.trace(_BytesToLogits(_deployed(model)).eval(), example, check_trace=False)

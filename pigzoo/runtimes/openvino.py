@@ -1,0 +1,154 @@
+"""OpenVINO: exporting, quantising and running."""
+
+from __future__ import annotations
+
+import queue
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..boxes import Array
+from ..errors import PigzooError, one_of, require
+from ..models.card import KEY, Card
+from ..models.grid import cells
+from ..workers import cores
+from .decoding import decode, logit
+from .runtime import quietly, require_extra
+
+if TYPE_CHECKING:
+    from ..models.detector import Detector
+
+MODEL_FILE = "model.xml"
+MAX_SHAPES = 4
+"""A graph compiled for one frame shape is the faster. Shapes past this many share one that takes any."""
+
+
+class OpenVinoRuntime:
+    name = "openvino"
+    batch = 1
+
+    def __init__(self, model: Any, origin: object, precision: str = "auto", lanes: int = 1) -> None:
+        one_of(precision, ("auto", "float32"), "precision for OpenVINO:")
+        self.card = Card.from_json(model.get_rt_info(KEY).astype(str) if model.has_rt_info(KEY) else None, origin)
+        self.lanes = lanes
+        self._model = model
+        self._precision = precision
+        self._wide = self if lanes > 1 else None
+        self._requests: dict[tuple[int, ...] | None, queue.SimpleQueue[Any]] = {}
+        self._compiling = threading.Lock()
+
+    def for_throughput(self, images: int) -> OpenVinoRuntime:
+        self._wide = self._wide or OpenVinoRuntime(self._model, "the model", self._precision, min(cores(), 8))
+        return self._wide
+
+    def _idle_requests(self, shape: tuple[int, ...]) -> queue.SimpleQueue[Any]:
+        import openvino
+
+        with self._compiling:
+            key = shape if shape in self._requests or len(self._requests) < MAX_SHAPES else None
+            if key not in self._requests:
+                model = self._model.clone()
+                model.reshape(list(key or (-1, -1, -1, 3)))
+                settings = {"NUM_STREAMS": self.lanes, "INFERENCE_NUM_THREADS": cores(), "ENABLE_CPU_PINNING": False}
+                # bfloat16 cannot tell neighbouring sampling positions apart.
+                if self._precision == "float32" or any(op.get_type_name() == "GridSample" for op in model.get_ops()):
+                    settings["INFERENCE_PRECISION_HINT"] = openvino.Type.f32
+                compiled = openvino.Core().compile_model(model, "CPU", settings)
+                self._requests[key] = queue.SimpleQueue()
+                for _ in range(self.lanes):
+                    self._requests[key].put(compiled.create_infer_request())
+            return self._requests[key]
+
+    def __call__(self, pixels: Array, floor: float) -> list[tuple[Array, Array]]:
+        idle, grid = self._idle_requests(pixels.shape), cells(*pixels.shape[1:3])
+        request = idle.get()
+        try:
+            outputs = request.infer(pixels, share_inputs=True, share_outputs=True)
+            results = []
+            for sides, classes in zip(outputs[0], outputs[1], strict=True):
+                chosen = np.unique(np.flatnonzero(classes > logit(floor)) // classes.shape[1])
+                results.append(decode(sides[chosen], classes[chosen], grid[chosen]))
+            return results
+        finally:
+            idle.put(request)
+
+
+def load(path: Path, precision: str) -> OpenVinoRuntime:
+    require_extra("openvino", "openvino")
+    import openvino
+
+    file = path / MODEL_FILE if path.is_dir() else path
+    require(file.is_file(), f"{path} is a folder with no {MODEL_FILE}. For a run, name its best.safetensors.")
+    try:
+        core = openvino.Core()
+        core.set_property({"ENABLE_MMAP": False})  # Windows could not replace a file that stays mapped
+        return OpenVinoRuntime(core.read_model(file), file, precision)
+    except RuntimeError as error:
+        raise PigzooError(f"{file} and its .bin file are not a whole OpenVINO model") from error
+
+
+def convert(model: Detector, precision: str) -> OpenVinoRuntime:
+    return OpenVinoRuntime(_to_openvino(model), "the model", precision)
+
+
+def export(model: Detector, file: Path) -> None:
+    _save(_to_openvino(model), file)
+
+
+def _to_openvino(model: Detector) -> Any:
+    require_extra("openvino", "openvino")
+    import openvino
+    import torch
+
+    from .graphs import to_trace
+
+    with quietly():
+        example = torch.zeros(2, 96, 160, 3, dtype=torch.uint8)
+        traced = to_trace(model, example)
+        shape = openvino.PartialShape([-1, -1, -1, 3]), openvino.Type.u8
+        converted = openvino.convert_model(traced, example_input=example, input=[shape])
+    for port, name in zip((*converted.inputs, *converted.outputs), ("pixels", "sides", "classes"), strict=True):
+        port.get_tensor().set_names({name})
+    converted.set_rt_info(model.card.to_json(), KEY)
+    return converted
+
+
+def quantize(file: Path, frames: Sequence[Array]) -> None:
+    """Rewrite an export in INT8, calibrated on these frames."""
+    require_extra("openvino", "nncf")
+    import nncf
+
+    model = _read(file)
+    with quietly():
+        # Attention, and the positions at which a deformable convolution reads, need finer steps than 8 bits give.
+        ignored = nncf.IgnoredScope(
+            patterns=[r".*\.attention[./].*", r".*\.offsets/.*"], types=["GridSample"], validate=False
+        )
+        calibration = nncf.Dataset([frame[None] for frame in frames])
+        quantized = nncf.quantize(
+            model, calibration, preset=nncf.QuantizationPreset.MIXED, subset_size=len(frames), ignored_scope=ignored
+        )
+    quantized.set_rt_info(model.get_rt_info(KEY).astype(str), KEY)
+    _save(quantized, file)
+
+
+def replace_card(file: Path, card: Card) -> None:
+    model = _read(file)
+    model.set_rt_info(card.to_json(), KEY)
+    _save(model, file)
+
+
+def _read(file: Path) -> Any:
+    """Into memory, so that the file can be replaced."""
+    import openvino
+
+    return openvino.Core().read_model(file.read_bytes(), file.with_suffix(".bin").read_bytes())
+
+
+def _save(model: Any, file: Path) -> None:
+    import openvino
+
+    openvino.save_model(model, file, compress_to_fp16=False)

@@ -1,0 +1,51 @@
+"""What a runtime is, and what all back ends share."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import logging
+import warnings
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import Protocol
+
+from ..boxes import Array
+from ..errors import require
+from ..models.card import Card
+
+
+class Runtime(Protocol):
+    card: Card
+    name: str
+    batch: int
+    """How many images to pass at once."""
+    lanes: int
+    """How many calls may run side by side."""
+
+    def __call__(self, pixels: Array, floor: float) -> list[tuple[Array, Array]]:
+        """(batch, height, width, RGB) bytes to each image's boxes and scores, at least where a score beats `floor`."""
+        ...
+
+    def for_throughput(self, images: int) -> Runtime:
+        """The runtime to use for a run of at least so many images."""
+        ...
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    missing = [module for module in modules if find_spec(module) is None]
+    how = f'pip install {" ".join(missing)}  (or, in a checkout, pip install ".[{extra}]")'
+    require(not missing, f"This needs pigzoo's [{extra}] extra. Install it with: {how}")
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """The converters narrate their work, and warn about their own internals."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(before)
