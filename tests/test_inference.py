@@ -14,7 +14,7 @@ from PIL import Image
 
 import pigzoo
 from pigzoo import Ethogram, PigzooError, Predictor, boxes, hardware
-from pigzoo.inference.postprocess import Candidates, choose, rank
+from pigzoo.inference.postprocess import Candidates, nms_per_class, nms_per_pig
 from pigzoo.inference.preprocess import letterbox
 from pigzoo.models import shipped
 from pigzoo.synthetic import drawn
@@ -75,8 +75,8 @@ def test_one_behaviour_a_pig():
     ethogram = Ethogram.of(["lying", "standing", "feeder", "mounting"])
     xyxy = np.array([[0, 0, 50, 50], [1, 1, 50, 50], [0, 0, 50, 51], [20, 0, 70, 50]], np.float32)
     found = Candidates(xyxy, np.diag([0.9, 0.8, 0.7, 0.6]).astype(np.float32), (99, 99))
-    assert choose(found, ethogram, 0.25).names == ["lying", "feeder", "mounting"]
-    assert rank(found, ethogram).names == list(ethogram.classes)
+    assert nms_per_pig(found, ethogram, 0.25).names == ["lying", "feeder", "mounting"]
+    assert nms_per_class(found, ethogram).names == list(ethogram.classes)
 
 
 def test_predict_writes_tables_pictures_and_labels_and_survives_a_bad_file(cli, trained, picture):

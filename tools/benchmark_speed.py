@@ -23,9 +23,9 @@ from pigzoo import hardware
 from pigzoo.cli.running import run
 from pigzoo.data.write import write_dataset
 from pigzoo.errors import require
+from pigzoo.evaluation.class_mapping import ClassMapping
 from pigzoo.evaluation.metrics import score
-from pigzoo.evaluation.views import View
-from pigzoo.inference.postprocess import FLOOR, Candidates, rank
+from pigzoo.inference.postprocess import FLOOR, Candidates, nms_per_class
 from pigzoo.media.images import read_image, write_jpeg
 from pigzoo.reports.tables import Cell, Table
 from pigzoo.workers import cores
@@ -106,15 +106,15 @@ class Race:
     def accuracy(self, data: Path, ours: Path, theirs: Path | None) -> list[Cell]:
         """mAP50-95 by the rule that the peer predicts with: each cell's best class, suppressed within classes."""
         predictor = pigzoo.Predictor(ours, device=self.device, imgsz=640)
-        view = View.of(pigzoo.read_dataset(data), predictor.ethogram)
-        samples = view.dataset.splits["val"]
+        mapping = ClassMapping.of(pigzoo.read_dataset(data), predictor.ethogram)
+        samples = mapping.dataset.splits["val"]
 
         def best_class(_sample: object, _pixels: object, found: Candidates) -> pigzoo.Detections:
             scores = found.scores * (found.scores == found.scores.max(1, keepdims=True))
-            return rank(found._replace(scores=scores), predictor.ethogram)
+            return nms_per_class(found._replace(scores=scores), predictor.ethogram)
 
         ranked = list(predictor.pipeline(samples, lambda sample: read_image(sample.path), best_class, FLOOR))
-        mine = round(score("val", samples, ranked, ranked, view.ethogram).map50_95, 4)
+        mine = round(score("val", samples, ranked, ranked, mapping.ethogram).map50_95, 4)
         if not self.peer:
             return [mine, None]
         boxes = self.theirs("boxes", weights=theirs, source=data / "images" / "val", imgsz=[384, 640])

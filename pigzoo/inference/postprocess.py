@@ -21,13 +21,13 @@ class Candidates(NamedTuple):
     size: tuple[int, int]
 
 
-def rank(found: Candidates, ethogram: Ethogram) -> Detections:
+def nms_per_class(found: Candidates, ethogram: Ethogram) -> Detections:
     """For mAP: every class score above the floor, suppressed within its class."""
     cell, class_id = np.nonzero(found.scores > FLOOR)
     return _suppressed(found, cell, class_id, class_id, ethogram)
 
 
-def choose(found: Candidates, ethogram: Ethogram, threshold: float) -> Detections:
+def nms_per_pig(found: Candidates, ethogram: Ethogram, threshold: float) -> Detections:
     """One behaviour a pig: each cell's best class, suppressed across all the classes that describe a pig."""
     cell = np.flatnonzero(found.scores.max(1) > threshold)
     class_id = found.scores[cell].argmax(1)

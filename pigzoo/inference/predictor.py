@@ -19,7 +19,7 @@ from ..models.zoo import DEFAULT_MODEL
 from ..runtimes.registry import open_runtime
 from ..runtimes.runtime import Runtime
 from ..workers import map_ahead
-from .postprocess import Candidates, choose
+from .postprocess import Candidates, nms_per_pig
 from .preprocess import ImageLike, Letterbox, is_tensor, letterbox, to_bgr
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class Predictor:
         """The boxes of one image; or of each image in a list, or in a (batch, 3, height, width) tensor."""
         if isinstance(image, list | tuple) or (is_tensor(image) and image.ndim == 4):
             return list(self.stream(image))
-        return self.choose(self.candidates(to_bgr(image), self.conf))
+        return self.detections(self.candidates(to_bgr(image), self.conf))
 
     def candidates(self, bgr: Array, floor: float) -> Candidates:
         """Every class's score for the boxes of one image that beat `floor`, before suppression."""
@@ -77,7 +77,7 @@ class Predictor:
 
     def stream(self, images: Iterable[ImageLike]) -> Iterator[Detections]:
         """The boxes of each image in turn, in bounded memory, with decoding overlapped."""
-        return self.pipeline(images, to_bgr, lambda _item, _pixels, found: self.choose(found), self.conf)
+        return self.pipeline(images, to_bgr, lambda _item, _pixels, found: self.detections(found), self.conf)
 
     @contextmanager
     def sharing_cores(self) -> Iterator[None]:
@@ -94,8 +94,8 @@ class Predictor:
             if torch:
                 torch.set_num_threads(threads)
 
-    def choose(self, found: Candidates) -> Detections:
-        return choose(found, self.ethogram, self.conf)
+    def detections(self, found: Candidates) -> Detections:
+        return nms_per_pig(found, self.ethogram, self.conf)
 
     def pipeline(
         self,

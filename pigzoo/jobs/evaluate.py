@@ -13,10 +13,10 @@ from ..data.formats.coco import read_results
 from ..data.read import read_dataset
 from ..errors import require
 from ..ethogram import Ethogram, Meanings
+from ..evaluation.class_mapping import ClassMapping
 from ..evaluation.metrics import Evaluation, score
 from ..evaluation.scoring import detect, score_split
 from ..evaluation.threshold import F1Curves
-from ..evaluation.views import View
 from ..files import PathLike
 from ..inference.predictor import Predictor
 from ..models.card import DEFAULT_THRESHOLD, check_threshold
@@ -72,12 +72,12 @@ def evaluate(
 
     def score_file(file: PathLike, part: str, level: tuple[float, str] | None) -> Evaluation:
         found = read_results(Path(file), dataset, part)
-        view = View.of(dataset, Ethogram.of(found[0].classes), by, edits, ethogram)
-        own = View.of(dataset, Ethogram.of(dataset.classes), by, edits, ethogram).ethogram.classes
-        strange = [name for name in view.ethogram.classes if name not in own]
+        mapping = ClassMapping.of(dataset, Ethogram.of(found[0].classes), by, edits, ethogram)
+        own = ClassMapping.of(dataset, Ethogram.of(dataset.classes), by, edits, ethogram).ethogram.classes
+        strange = [name for name in mapping.ethogram.classes if name not in own]
         require(not strange, f"{file} has {', '.join(strange)}, which the dataset lacks. Use --rename or --drop.")
-        found = [view.translate(one) for one in found]
-        return score(part, view.dataset.splits[part], found, found, view.ethogram, level)
+        found = [mapping.translate(one) for one in found]
+        return score(part, mapping.dataset.splits[part], found, found, mapping.ethogram, level)
 
     if detections is not None:
         if threshold is None and val_detections is not None:
@@ -88,12 +88,12 @@ def evaluate(
     else:
         model = DEFAULT_MODEL if weights is None else weights
         predictor = model if isinstance(model, Predictor) else Predictor(model, None, device, runtime, precision, imgsz)
-        view = View.of(dataset, predictor.ethogram, by, edits, ethogram)
+        mapping = ClassMapping.of(dataset, predictor.ethogram, by, edits, ethogram)
         if threshold is None and split != "val":
             threshold = predictor.conf, "stored with the weights"
-            if val := view.dataset.splits.get("val"):
-                threshold = F1Curves(val, detect(predictor, view, "val")[1], len(view.ethogram)).best(), _ON_VAL
-        result = score_split(predictor, view, split, threshold)
+            if val := mapping.dataset.splits.get("val"):
+                threshold = F1Curves(val, detect(predictor, mapping, "val")[1], len(mapping.ethogram)).best(), _ON_VAL
+        result = score_split(predictor, mapping, split, threshold)
     if out is not None:
         from ..reports.evaluation import write_report
 

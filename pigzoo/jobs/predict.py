@@ -121,7 +121,7 @@ def _stills(
             return None
 
     def finish(file: Path, pixels: Array, candidates: Candidates) -> tuple[Path, tuple[int, int], Detections]:
-        found = predictor.choose(candidates)
+        found = predictor.detections(candidates)
         if pictures:
             write_jpeg(pictures[file].with_suffix(".jpg"), annotate(pixels, found))
         return file, candidates.size, found
@@ -138,7 +138,7 @@ def _video(predictor: Predictor, file: Path, every: float, annotated: Path | Non
         writer = annotated and stack.enter_context(VideoWriter(annotated))
         frames = source.frames(every, regular=True)
         done = predictor.pipeline(
-            frames, lambda one: one.bgr, lambda one, _, c: (one, predictor.choose(c)), predictor.conf
+            frames, lambda one: one.bgr, lambda one, _, c: (one, predictor.detections(c)), predictor.conf
         )
         for frame, found in tqdm(done, file.name, unit="frame", leave=False, disable=None):
             record(file, frame.second, found)

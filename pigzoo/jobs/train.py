@@ -23,7 +23,7 @@ from ..models.factory import load
 from ..models.spec import Spec
 from ..models.transfer import nearest_shipped, transfer
 from ..models.zoo import DEFAULT_MODEL, entry, name_of
-from ..training.loop import BEST, LAST, Trainer, agree, place_in_group, process_group
+from ..training.loop import BEST, LAST, Trainer, broadcast, place_in_group, process_group
 from ..training.recipe import Recipe, recipe_named
 
 log = logging.getLogger(__name__)
@@ -79,8 +79,8 @@ def train(
     require(out is not None or not resume, "Name the run to resume with --out")
     with process_group(hardware.choose_device(device)) as chosen, ExitStack() as stack:
         leads = place_in_group()[0] == 0
-        folder = agree(output_folder(out, "train"))
-        taken = agree(any((folder / name).exists() for name in (BEST, LAST)))
+        folder = broadcast(output_folder(out, "train"))
+        taken = broadcast(any((folder / name).exists() for name in (BEST, LAST)))
         require(resume or not taken, f"{folder} already holds a run. Go on with --resume, or choose another --out.")
         stored = _stored(folder / RECORD) if resume and (taken or (folder / RECORD).exists()) else {}
         plan = _recipe(recipe, stored).changed(settings)
@@ -199,7 +199,7 @@ def _announce(trainer: Trainer, how: str) -> None:
     learner, (width, height) = trainer.learner, trainer.batches.canvas
     log.info(f"Training {name_of(learner.model.spec)}, {how}")
     log.info(
-        f"{len(trainer.batches.samples)} images at {width}x{height}, {len(trainer.view.dataset.splits['val'])} in val"
+        f"{len(trainer.batches.samples)} images at {width}x{height}, {len(trainer.mapping.dataset.splits['val'])} in val"
     )
     log.info(f"On {hardware.describe(learner.device)}, in {str(learner.dtype).removeprefix('torch.')}")
     log.info(f"Ethogram:\n{learner.model.ethogram}")

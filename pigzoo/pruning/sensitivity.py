@@ -8,9 +8,9 @@ from tqdm import tqdm
 from .. import hardware
 from ..data.mixture import Mixture
 from ..errors import one_of
+from ..evaluation.class_mapping import ClassMapping
 from ..evaluation.metrics import Evaluation
 from ..evaluation.scoring import score_split
-from ..evaluation.views import View
 from ..inference.predictor import Predictor
 from ..models.complexity import gflops
 from ..models.detector import Detector
@@ -46,12 +46,12 @@ class Bench:
 
     def __init__(self, parent: Detector, mixture: Mixture, device: str | None = None) -> None:
         self.parent, self.mixture, self.device = parent, mixture, device
-        self.view = View.of(mixture.validation, parent.ethogram, mixture.scored_by)
+        self.mapping = ClassMapping.of(mixture.validation, parent.ethogram, mixture.scored_by)
         self._batches: Batches | None = None
 
     def validate(self, model: Detector) -> Evaluation:
         """Also stores the threshold that suits the model now."""
-        result = score_split(Predictor(model, device=self.device, runtime="torch"), self.view, "val")
+        result = score_split(Predictor(model, device=self.device, runtime="torch"), self.mapping, "val")
         model.card = replace(model.card, threshold=result.threshold)
         return result
 

@@ -18,8 +18,8 @@ from tqdm import tqdm
 from .. import hardware
 from ..data.mixture import Mixture
 from ..errors import require
+from ..evaluation.class_mapping import ClassMapping
 from ..evaluation.scoring import score_split
-from ..evaluation.views import View
 from ..files import write_csv
 from ..inference.predictor import Predictor
 from ..models import checkpoint
@@ -56,7 +56,7 @@ def place_in_group() -> tuple[int, int]:
     return (distributed.get_rank(), distributed.get_world_size()) if joined else (0, 1)
 
 
-def agree(value: Any) -> Any:
+def broadcast(value: Any) -> Any:
     """The first process's value, in every process."""
     shared = [value]
     if place_in_group()[1] > 1:
@@ -97,7 +97,7 @@ class Trainer:
         )
         self.workers = (0 if device.type == "cpu" else min(cores() - 1, 8)) if workers is None else workers
         self.batches = Batches(mixture, recipe)
-        self.view = View.of(mixture.validation, model.ethogram, mixture.scored_by)
+        self.mapping = ClassMapping.of(mixture.validation, model.ethogram, mixture.scored_by)
         self.val_every = recipe.val_every or -(-2 * len(mixture.validation.splits["val"]) // len(self.batches.samples))
         if all(
             module.num_batches_tracked == 0 for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)
@@ -138,7 +138,7 @@ class Trainer:
                 self._log(row)
         if self.rank == 0:
             self._write_metrics()
-        return agree(self.history)
+        return broadcast(self.history)
 
     def _log(self, row: dict[str, float]) -> None:
         words = [f"epoch {row['epoch']}/{self.epochs}"]
@@ -175,13 +175,13 @@ class Trainer:
             seconds = [0, *(row["seconds"] for row in self.history)]
             recent = max(len(self.history) // 2, 1)
             left = (60 * self.recipe.minutes - seconds[-1]) / (seconds[-1] - seconds[-1 - recent]) * recent
-            self.epochs = agree(min(len(self.history) + max(int(left), 0), self.recipe.epochs))
+            self.epochs = broadcast(min(len(self.history) + max(int(left), 0), self.recipe.epochs))
 
     def _validate(self) -> dict[str, float]:
         self.learner.average.card = self.card
         precision = "float32" if self.learner.dtype == torch.float32 else self.precision
         predictor = Predictor(self.learner.average, None, str(self.learner.device), "torch", precision)
-        result = score_split(predictor, self.view, "val")
+        result = score_split(predictor, self.mapping, "val")
         return {name: getattr(result, name) for name in SCORES}
 
     def _save(self) -> None:

@@ -14,11 +14,11 @@ from ..detections import Detections
 from ..errors import PigzooError, one_of, require
 from ..ethogram import ANY_PIG, FACTORS, Ethogram, Meaning, Meanings, is_any_pig, simplify, understand
 
-VIEWS = ("class", *FACTORS, ANY_PIG)
+WAYS_TO_SCORE = ("class", *FACTORS, ANY_PIG)
 
 
 @dataclass(frozen=True)
-class View:
+class ClassMapping:
     """The classes to score, the dataset in their terms, and where each of the detector's classes goes."""
 
     ethogram: Ethogram
@@ -33,8 +33,8 @@ class View:
         by: str = "class",
         edits: ClassEdits | None = None,
         meanings: Meanings | None = None,
-    ) -> View:
-        one_of(by, VIEWS, "way to score")
+    ) -> ClassMapping:
+        one_of(by, WAYS_TO_SCORE, "way to score")
         edits = edits or ClassEdits()
         edits.check([*dataset.classes, *detector.classes])
         theirs = [edits(name) for name in detector.classes]
