@@ -55,7 +55,7 @@ class Learner:
         self.model = model.to(**placing).train().requires_grad_(True)
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
         self.teacher = teacher and copy.deepcopy(teacher).fuse().to(**placing).requires_grad_(False)
-        self.loss = DetectionLoss(model.ethogram, torch.from_numpy(mixture.coarse)).to(device)
+        self.loss = DetectionLoss(model.ethogram, torch.from_numpy(mixture.coarse), recipe.naming_gain).to(device)
         self.known = torch.from_numpy(mixture.known).to(device)
         self.optimizer = make_optimizer(model, recipe)
         self.scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)

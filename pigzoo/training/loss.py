@@ -23,13 +23,15 @@ class DetectionLoss(nn.Module):
     """Returns the weighted terms by name. Their sum, times the batch size, is what the learning rates assume.
 
     coarse: one row for each coarse label, marking the classes that it may be. Its id follows the classes'.
+    naming_gain: the weight of a further term, which tells each box's class from the others.
     """
 
     allowed: Tensor
     levels: Tensor
 
-    def __init__(self, ethogram: Ethogram, coarse: Tensor | None = None) -> None:
+    def __init__(self, ethogram: Ethogram, coarse: Tensor | None = None, naming_gain: float = 0.0) -> None:
         super().__init__()
+        self.gains = GAINS | {"naming": naming_gain}
         exact = torch.eye(len(ethogram), dtype=torch.bool)
         self.register_buffer("allowed", exact if coarse is None else torch.cat([exact, coarse]))
         # A label has a factor only if all the classes that it may be agree on it.
@@ -59,12 +61,16 @@ class DetectionLoss(nn.Module):
             "class": (entropy + (F.softplus(classes) * absent).sum()) / total,
             "dfl": (weight * distribution_focal_loss(sides, distances)).sum() / total,
         }
+        if self.gains["naming"]:
+            # The class term is mostly about where pigs are. This one is the cross-entropy of which class, given a pig.
+            naming = classes[image, cell].logsumexp(1) - present
+            terms["naming"] = (weight * naming).sum() / total
         for factor, levels in zip(FACTORS, self.levels[:, label], strict=True):
             if factor in logits.factors:
                 guesses = logits.factors[factor][image, cell].float()
                 summed = F.cross_entropy(guesses, levels, ignore_index=-1, reduction="sum")
                 terms[factor] = summed / (levels >= 0).sum().clamp(min=1)
-        return {name: GAINS[name] * term for name, term in terms.items()}
+        return {name: self.gains[name] * term for name, term in terms.items()}
 
 
 def _at_every_level(known: Tensor) -> Tensor:
