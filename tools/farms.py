@@ -45,7 +45,7 @@ class Farm:
     partly_boxed: tuple[str, ...] = ()
     """Patterns for the frames in which some pigs have no box until the teacher adds one."""
     classify: bool = True
-    """Whether the classifier gives a posture to pigs that have none. In the photos those are close-ups of heads."""
+    """Whether the classifier gives a posture to pigs that have none. It cannot for close-ups of heads, or piglets."""
 
 
 def data_folder() -> Path:
@@ -119,8 +119,8 @@ FARMS = {
     "posture-pens": Farm(_posture_pens, 0.27, partly_boxed=("deck_*", "twin_*")),
     "marked-pigs": Farm(lambda: _thinned(published("marked-pigs", "train", "val"), 4), 0.07, 0.7, False, ("*",)),
     "pig-photos": Farm(lambda: published("pig-photos", "train"), 0.19, zoom=0.42, upright=True, classify=False),
-    "sow-crates": Farm(lambda: _thinned(published("sow-crates", "train"), 2), 0.09, zoom=0.75),
-    "dense-pen": Farm(lambda: _thinned(published("dense-pen", "train"), 4), 0.12, upright=True),
+    "sow-crates": Farm(lambda: _thinned(published("sow-crates", "train"), 2), 0.09, zoom=0.75, classify=False),
+    "dense-pen": Farm(lambda: _thinned(published("dense-pen", "train"), 4), 0.15, upright=True),
     "ilvo-sows": Farm(lambda: many_farms("ilvo-sows"), 0.09, upright=True, partly_boxed=("*",)),
     "others-from-the-side": Farm(lambda: many_farms(*FROM_THE_SIDE), 0.06, upright=True, partly_boxed=("*",)),
     "others-from-above": Farm(_from_above, 0.11, partly_boxed=("*",)),

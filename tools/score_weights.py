@@ -12,6 +12,9 @@ import pigzoo
 from pigzoo import boxes
 from pigzoo.cli.running import run
 from pigzoo.data.dataset import Sample
+from pigzoo.jobs.options.shared import ScoreBy
+
+SCORED: list[tuple[str, ScoreBy]] = [("dense-pen", "pig"), ("posture-pens", "class"), ("posture-pens", "pig")]
 
 app = App(name="score_weights.py", help=__doc__)
 
@@ -64,7 +67,7 @@ def main(weights: str, /, *, teacher: bool = False, classifier: Path | None = No
         conf: The threshold. The default is the one stored with the weights.
     """
     predictor = pigzoo.Teacher(weights, classifier, conf) if teacher else pigzoo.Predictor(weights, conf)
-    for name, by in (("dense-pen", "pig"), ("posture-pens", "class"), ("posture-pens", "pig")):
+    for name, by in SCORED:
         scores = pigzoo.evaluate(data_folder() / name, predictor, by=by)
         print(f"{name} val, by {by}: {scores.map50:.3f} / {scores.map50_95:.3f}, best at {scores.threshold:.2f}")
     print(f"dense-pen: {postures(predictor, published('dense-pen', 'train', 'val'))}")

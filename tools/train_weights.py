@@ -19,12 +19,17 @@ from pigzoo.models.shipped import CATALOGUE, FOLDER, POSTURE_CLASSIFIER
 from pigzoo.models.zoo import DEFAULT_TEACHER
 
 RECIPE = str(FOLDER / "recipe.yaml")
-FIRST_TEACHER = {"epochs": 11, "batch": 8, "lr": 0.0015}
-SECOND_TEACHER = {"epochs": 3, "batch": 8, "lr": 0.0006, "warmup_epochs": 0.2}
+FIRST_TEACHER = {"epochs": 11, "batch": 8, "lr": 0.0015, "naming_gain": 0}
+SECOND_TEACHER = {"epochs": 2, "batch": 8, "lr": 0.0007, "warmup_epochs": 0.2}
 FIRST_STUDENT = {"epochs": 270, "lr": 0.003}
-TAUGHT_STUDENT = {"epochs": 45, "lr": 0.0012}
+TAUGHT_STUDENT = {"lr": 0.0012, "final_lr": 0.3, "warmup_epochs": 0.5, "val_every": 8}
+POLISHED_STUDENT = {"imgsz": 640, "batch": 8, "lr": 0.0003, "warmup_epochs": 0.1, "val_every": 8}
+MILDER = {"mosaic": 0.5, "scale": 0.35, "paste": 0.4, "lens": 0.15, "dirt": 0.2, "clutter": 0.15, "rotate": 10}
 """Each stage's changes to weights/recipe.yaml."""
-TEACHER_THRESHOLD = 0.35
+TAUGHT_EPOCHS = {"epp_yolov8n": 32, "yolov8n": 12, "dm_gd_yolo": 6}
+POLISHED_SHARE = 1 / 6
+"""Of the taught stage's epochs."""
+TEACHER_THRESHOLD = 0.25
 STUDENT_THRESHOLD = 0.25
 
 app = App(name="train_weights.py", help=__doc__)
@@ -74,6 +79,8 @@ class Stages:
         dataset = self.own_boxes(name)
         if not FARMS[name].partly_boxed:
             return dataset
+        if name not in LEFT_OUT and not self.leave_out:
+            return replace(self, leave_out=True).taught_boxes(name)
 
         def label() -> list[Sample]:
             teacher = pigzoo.Teacher(self.first_teacher(), self.classifier(), TEACHER_THRESHOLD)
@@ -85,6 +92,13 @@ class Stages:
         """It never sees the farms that are left out, so that it can be scored on them."""
         without = replace(self, leave_out=True)
         return without.train(DEFAULT_TEACHER, DEFAULT_TEACHER, without.own_parts(), "none", FIRST_TEACHER)
+
+    def student(self, name: str, init: Path, epochs: int) -> Path:
+        """Most teaching is at 512 px, which is quicker. A short stage at 640 px, with milder changes, ends it."""
+        parts = self.taught_parts()
+        taught = self.train(f"{name}-taught", name, parts, init, TAUGHT_STUDENT | {"epochs": epochs})
+        polish = POLISHED_STUDENT | MILDER | {"epochs": max(round(epochs * POLISHED_SHARE), 1)}
+        return self.train(name, name, parts, taught, polish)
 
     def own_parts(self) -> list[Part]:
         parts = []
@@ -102,7 +116,9 @@ class Stages:
         """dense-pen's val split follows the run, and picks nothing: the last epoch is kept."""
         follower = Part(data_folder() / "dense-pen", weight=0, validate=True)
         out = self.folder / stage
-        return pigzoo.train([*parts, follower], model, out=out, init=init, recipe=RECIPE, resume=True, **settings).best
+        return pigzoo.train(
+            [*parts, follower], model, out=out, init=init, recipe=RECIPE, resume=True, set=settings
+        ).best
 
 
 def _kept(folder: Path, label: Callable[[], list[Sample]]) -> Dataset:
@@ -132,7 +148,7 @@ def main(
         out: The folder for the runs and the model-made labels.
         init: A checkpoint to take the place of a small model's first stage.
         first_epochs: The length of a small model's first stage.
-        epochs: The length of its second stage.
+        epochs: The length of its taught stage.
         leave_out: Train without dense-pen and ilvo-sows, to score on them. Nothing in weights/ is replaced.
     """
     stages = Stages(out, leave_out)
@@ -146,8 +162,7 @@ def main(
         if init is None:
             first = FIRST_STUDENT | {"epochs": first_epochs or FIRST_STUDENT["epochs"]}
             init = stages.train(f"{name}-first", name, stages.own_parts(), "none", first)
-        taught = TAUGHT_STUDENT | {"epochs": epochs or TAUGHT_STUDENT["epochs"]}
-        file = stages.train(name, name, stages.taught_parts(), init, taught)
+        file = stages.student(name, init, epochs or TAUGHT_EPOCHS[name])
     print(f"Wrote {file if leave_out else ship(name, file)}")
 
 

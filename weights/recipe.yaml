@@ -4,6 +4,7 @@ batch: 16
 weight_decay: 0.05
 warmup_epochs: 1
 calm_epochs: 0
+naming_gain: 3
 val_every: 4
 keep: last
 mosaic: 0.8

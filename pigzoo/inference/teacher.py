@@ -23,14 +23,16 @@ from .postprocess import MAX_BOXES, Candidates
 from .predictor import Item, Predictor, Result
 from .preprocess import letterbox
 
-SECOND_LOOK_ZOOM = 1.25
-SAME_PIG_IOU = 0.6
+SECOND_LOOK_ZOOM = 1.5
+SAME_PIG_IOU = 0.55
 FAINTEST = 0.02
 """A look's boxes under this score are dropped before the looks are merged."""
-DOUBTFUL = 0.2
+DOUBTFUL = 0.12
 """A box from this score up to the threshold may hold a pig, so it is taught neither as one nor as background."""
 BOXED_IOU = 0.4
 """A pig that overlaps one of a sample's own boxes this much has a box already."""
+INSIDE = 0.8
+"""And a box with this share inside one of them is a part of that pig."""
 POSTURES = ("lying", "standing")
 
 
@@ -131,7 +133,9 @@ class Teacher(Predictor):
         """
         found = self.find(read_image(sample.path), min(DOUBTFUL, self.conf))
         xyxy = boxes.clip(found.xyxy, sample.width, sample.height).astype(np.float32)
-        is_new = (boxes.iou(xyxy, sample.xyxy) < BOXED_IOU).all(1) & (boxes.area(xyxy) > 0)
+        is_boxed = (boxes.iou(xyxy, sample.xyxy) >= BOXED_IOU).any(1)
+        is_part = (boxes.intersection(xyxy, sample.xyxy) >= INSIDE * boxes.area(xyxy)[:, None]).any(1)
+        is_new = ~is_boxed & ~is_part & (boxes.area(xyxy) > 0)
         scores = found.scores[is_new]
         class_id = scores.argmax(1)
         if self.classifier:
