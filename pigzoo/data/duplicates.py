@@ -79,22 +79,16 @@ def partners_across(prints: Array, sides: Array) -> dict[int, int]:
 
 def join(groups: Array, prints: Array) -> Array:
     """Merge groups that near-duplicates link. Returns a label for each frame."""
-    parents = list(range(int(groups.max()) + 1))
+    from scipy import sparse  # Here, because it is slow to import, and `check` does not need it.
 
-    def root(group: int) -> int:
-        while parents[group] != group:
-            parents[group] = parents[parents[group]]
-            group = parents[group]
-        return group
-
+    # The labels decide how groups are dealt, so they must not change: a resumed run sets its val split aside again.
+    labels = np.arange(int(groups.max()) + 1)
     for members in _neighbourhoods(prints):
         # A hair wider than NEAR, so that rounding cannot make `check` disagree.
-        near, unseen = are_near(prints[members], prints[members], NEAR * 1.01), np.ones(len(members), bool)
-        for start in np.flatnonzero(near.sum(1) > 1):
-            frontier = np.array([start])[unseen[[start]]]
-            while len(frontier):
-                unseen[frontier] = False
-                for group in set(groups[members[frontier]].tolist()):
-                    parents[root(group)] = root(groups[members[start]])
-                frontier = np.flatnonzero(near[frontier].any(0) & unseen)
-    return np.array([root(group) for group in groups.tolist()])
+        near = are_near(prints[members], prints[members], NEAR * 1.01)
+        _, clusters = sparse.csgraph.connected_components(sparse.csr_array(near), directed=False)
+        for cluster in np.flatnonzero(np.bincount(clusters) > 1):
+            linked = labels[groups[members[clusters == cluster]]]
+            if (linked != linked[0]).any():
+                labels[np.isin(labels, linked)] = linked[0]
+    return labels[groups]

@@ -27,9 +27,9 @@ def original_stem(path: Path) -> str:
     return _ROBOFLOW.sub("", path.stem)
 
 
-def natural_key(path: Path) -> list[str]:
+def natural_key(name: str) -> list[str]:
     """Sorts frame 9 before frame 10."""
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", original_stem(path))]
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
 
 
 def groups_of(paths: Sequence[Path], by: str | None) -> tuple[list[str], str]:
@@ -49,7 +49,7 @@ def groups_of(paths: Sequence[Path], by: str | None) -> tuple[list[str], str]:
 
 
 def _runs(paths: Sequence[Path]) -> list[str]:
-    order = sorted(range(len(paths)), key=lambda index: natural_key(paths[index]))
+    order = sorted(range(len(paths)), key=lambda index: natural_key(original_stem(paths[index])))
     run_of: dict[str, str] = {}
     for number, members in enumerate(np.array_split(order, min(RUNS, max(len(paths) // 5, 3)))):
         for index in members:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,10 @@ import numpy as np
 from ..boxes import Array
 from ..errors import one_of, require
 from ..ethogram import ANY_PIG, Ethogram, Meanings, is_any_pig, understand
-from ..files import PathLike, read_yaml, yes_or_no
+from ..files import PathLike, read_yaml
+from ..settings import parse
 from .classes import ClassEdits, matches, new_ids
 from .dataset import Dataset, Sample, box_counts
-from .formats.labels import number
 from .read import read_dataset
 from .split import divide
 
@@ -28,18 +28,21 @@ log = logging.getLogger(__name__)
 class Part:
     """One dataset of a mixture, as the user states it."""
 
-    path: PathLike | Dataset
+    __pydantic_config__ = {"allow_inf_nan": False}  # noqa: RUF012
+
+    path: Any
+    """A dataset's folder or file, or a `Dataset`."""
     weight: float | None = None
     """Its share of the draws, against the other parts'. By default every image is as likely as any other."""
     zoom: float = 1.0
     """Shows its images smaller than the training size, for close-ups whose pigs are far larger than a pen's."""
-    partial: Sequence[str] = ()
+    partial: Sequence[str] | str = ()
     """Patterns for the names of frames in which some pigs have no box; `*` is all of them."""
     rename: Mapping[str, str] = field(default_factory=dict)
-    drop: Sequence[str] = ()
-    coarse: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    drop: Sequence[str] | str = ()
+    coarse: Mapping[str, Sequence[str] | str] = field(default_factory=dict)
     """Names that stand for any of several classes. `pig` beside other sets' behaviours needs no entry."""
-    splits: Sequence[str] = ("train",)
+    splits: Sequence[str] | str = ("train",)
     """The splits to train on."""
     validate: bool = False
     """Whether this part's val split scores the run. By default the first part's does."""
@@ -70,41 +73,30 @@ class Mixture:
     scored_by: str
 
 
+def _names(stated: Sequence[str] | str) -> Sequence[str]:
+    return [stated] if isinstance(stated, str) else stated
+
+
 def parts_in(data: Any) -> list[Part]:
     """From a dataset, a `Part`, a YAML file that lists `datasets`, or a list of these."""
     if isinstance(data, list | tuple):
         return [part for one in data for part in parts_in(one)]
-    if isinstance(data, Part | Dataset) or Path(data).suffix.lower() not in (".yaml", ".yml"):
-        return [data if isinstance(data, Part) else Part(data)]
+    if isinstance(data, Part):
+        return [data]
+    if isinstance(data, Dataset) or Path(data).suffix.lower() not in (".yaml", ".yml"):
+        return [Part(data)]
     listed = read_yaml(Path(data))
     if "datasets" not in listed:
         return [Part(data)]
-    require(
-        list(listed) == ["datasets"] and isinstance(listed["datasets"], list), f"{data}: expected 'datasets:', a list"
-    )
-    return [_parse_part(entry, Path(data)) for entry in listed["datasets"]]
+    is_list = list(listed) == ["datasets"] and isinstance(listed["datasets"], list)
+    require(is_list, f"{data}: expected 'datasets:', a list")
+    return [_listed_part(entry, Path(data)) for entry in listed["datasets"]]
 
 
-def _parse_part(entry: Any, file: Path) -> Part:
+def _listed_part(entry: Any, file: PathLike) -> Part:
     require(isinstance(entry, dict) and isinstance(entry.get("path"), str), f"{file}: each dataset needs a 'path'")
-
-    def texts(key: str, value: Any) -> tuple[str, ...]:
-        values = value if isinstance(value, list) else [value]
-        require(all(isinstance(one, str) for one in values), f"{file}: '{key}' must be a name or a list of names")
-        return tuple(values)
-
-    stated: dict[str, Any] = {}
-    for key, value in entry.items():
-        if one_of(key, [one.name for one in fields(Part)], f"key in {file}:") in ("rename", "coarse"):
-            require(isinstance(value, dict), f"{file}: '{key}' must look like {{old: new}}")
-            stated[key] = {name: texts(key, to) if key == "coarse" else str(to) for name, to in value.items()}
-        elif key == "path":
-            stated[key] = file.parent / os.path.expandvars(value).replace("\\", "/")
-        elif key in ("weight", "zoom"):
-            stated[key] = number(value)
-        else:
-            stated[key] = yes_or_no(value, key) if key in ("validate", "upright") else texts(key, value)
-    return Part(**stated)
+    part = parse(Part, entry, f"key in {file}:")
+    return replace(part, path=Path(file).parent / os.path.expandvars(part.path).replace("\\", "/"))
 
 
 def mix(
@@ -120,72 +112,117 @@ def mix(
     edits.check([name for dataset in datasets for name in dataset.classes])
     datasets = [edits.apply(dataset) for dataset in datasets]
     judge = next((index for index, part in enumerate(parts) if part.validate), 0)
-    datasets[judge] = with_validation(datasets[judge], parts[judge].splits if parts[judge].weight != 0 else ())
+    trained_on = _names(parts[judge].splits) if parts[judge].weight != 0 else ()
+    datasets[judge] = with_validation(datasets[judge], trained_on)
 
-    names = [
-        [name for name in one.classes if name not in part.coarse] for part, one in zip(parts, datasets, strict=True)
-    ]
-    behaviours = {n for own in [*names, classes.classes if classes else ()] for n in own if _is_behaviour(n)}
-    # A set that says only "pig" is coarse beside one that tells behaviours apart.
-    vague = [[n for n in own if is_any_pig(n) and behaviours and not behaviours & set(own)] for own in names]
-    exact = [name for own, skip in zip(names, vague, strict=True) for name in own if name not in skip]
-    ethogram = Ethogram.of(classes or list(dict.fromkeys(exact)), meanings)
-    pigs = [name for name in ethogram.classes if ethogram[name].pig]
-
-    sources, coarse, known = [], list[list[bool]](), []
-    for part, dataset, own_vague in zip(parts, datasets, vague, strict=True):
-        covers = {**dict.fromkeys(own_vague, pigs), **part.coarse}
+    ethogram, coarse_names = _settle_classes(parts, datasets, meanings, classes)
+    is_weighted = any(part.weight is not None for part in parts)
+    sources = []
+    coarse: list[list[bool]] = []
+    known = []
+    for part, dataset, stands_for in zip(parts, datasets, coarse_names, strict=True):
         ids = new_ids(dataset.classes, ethogram.classes)
-        for name, members in covers.items():
-            ids[dataset.classes.index(one_of(name, dataset.classes, "coarse class"))] = len(ethogram) + len(coarse)
-            chosen = {one_of(member, ethogram.classes, f"class under {name!r}:") for member in members}
-            require(chosen, f"The coarse class {name!r} must stand for at least one class")
-            coarse.append([one in chosen for one in ethogram.classes])
-        for name in np.array(dataset.classes)[(ids < 0) & (box_counts(list(dataset.samples), len(ids)) > 0)]:
-            one_of(str(name), ethogram.classes, "class for this model:")
+        boxed = set(dataset.classes)
+        for name, members in stands_for.items():
+            ids[dataset.classes.index(name)] = len(ethogram) + len(coarse)
+            coarse.append([one in members for one in ethogram.classes])
+            boxed.update(members)
+        _require_known(dataset, ids, ethogram)
         if part.weight != 0:
-            sources.append(_source(part, dataset, ids, any(one.weight is not None for one in parts)))
-            boxed = {*dataset.classes, *(member for members in covers.values() for member in members)}
+            sources.append(_source(part, dataset, ids, is_weighted))
             known.append([name in boxed for name in ethogram.classes])
-    require(any(len(s.xyxy) for source in sources for s in source.samples), "The training images have no box at all")
-    validation = replace(datasets[judge], splits={"val": datasets[judge].splits["val"]})
-    is_coarse = bool(vague[judge] or parts[judge].coarse)
-    tables = np.array(coarse, bool).reshape(-1, len(ethogram)), np.array([*known, [False] * len(ethogram)])
-    return Mixture(ethogram, sources, *tables, validation, ANY_PIG if is_coarse else "class")
+    known.append([False] * len(ethogram))
+    has_boxes = any(len(sample.xyxy) for source in sources for sample in source.samples)
+    require(has_boxes, "The training images have no box at all")
+    return Mixture(
+        ethogram,
+        sources,
+        np.array(coarse, bool).reshape(-1, len(ethogram)),
+        np.array(known),
+        validation=replace(datasets[judge], splits={"val": datasets[judge].splits["val"]}),
+        scored_by=ANY_PIG if coarse_names[judge] else "class",
+    )
+
+
+def _settle_classes(
+    parts: Sequence[Part], datasets: Sequence[Dataset], meanings: Meanings | None, classes: Ethogram | None
+) -> tuple[Ethogram, list[dict[str, Sequence[str]]]]:
+    """The mixture's classes, and for each part its coarse names with the classes that they stand for."""
+    own_names = []
+    for part, dataset in zip(parts, datasets, strict=True):
+        own_names.append([name for name in dataset.classes if name not in part.coarse])
+    every_name = [name for names in own_names for name in names]
+    tells_behaviours = any(map(_is_behaviour, [*every_name, *(classes.classes if classes else ())]))
+
+    # A set that says only "pig" is coarse beside one that tells behaviours apart.
+    vague_names = []
+    exact_names = []
+    for names in own_names:
+        is_vague = tells_behaviours and not any(map(_is_behaviour, names))
+        vague_names.append([name for name in names if is_vague and is_any_pig(name)])
+        exact_names += [name for name in names if name not in vague_names[-1]]
+    ethogram = Ethogram.of(classes or list(dict.fromkeys(exact_names)), meanings)
+
+    pigs = [name for name in ethogram.classes if ethogram[name].pig]
+    coarse_names = []
+    for part, dataset, vague in zip(parts, datasets, vague_names, strict=True):
+        stands_for: dict[str, Sequence[str]] = dict.fromkeys(vague, pigs)
+        for name, members in part.coarse.items():
+            one_of(name, dataset.classes, "coarse class")
+            require(members, f"The coarse class {name!r} must stand for at least one class")
+            stands_for[name] = [one_of(one, ethogram.classes, f"class under {name!r}:") for one in _names(members)]
+        coarse_names.append(stands_for)
+    return ethogram, coarse_names
 
 
 def _is_behaviour(name: str) -> bool:
     return understand(name).pig and not is_any_pig(name)
 
 
+def _require_known(dataset: Dataset, ids: Array, ethogram: Ethogram) -> None:
+    """A class with boxes cannot be left without a label."""
+    counts = box_counts(list(dataset.samples), len(ids))
+    for name, label, count in zip(dataset.classes, ids, counts, strict=True):
+        if count and label < 0:
+            one_of(name, ethogram.classes, "class for this model:")
+
+
 def _read(part: Part) -> Dataset:
-    dataset, edits = read_dataset(part.path), ClassEdits.of(part.rename, part.drop)
+    dataset = read_dataset(part.path)
+    edits = ClassEdits.of(part.rename, part.drop)
     edits.check(dataset.classes)
     return edits.apply(dataset)
 
 
-def _source(part: Part, dataset: Dataset, ids: Array, weighted: bool) -> Source:
-    samples = [sample.relabelled(ids) for split in part.splits for sample in dataset.splits[dataset.split_name(split)]]
+def _source(part: Part, dataset: Dataset, ids: Array, is_weighted: bool) -> Source:
     require(part.weight is None or part.weight > 0, f"The weight of {dataset.root} cannot be negative")
     require(0.05 <= part.zoom <= 1, f"The zoom of {dataset.root} must be from 0.05 to 1")
-    patterns = [part.partial] if isinstance(part.partial, str) else part.partial
-    for pattern in patterns:
-        require(any(matches(s.path.name, pattern) for s in samples), f"No frame of {dataset.root} matches {pattern!r}")
-    partial = [any(matches(sample.path.name, pattern) for pattern in patterns) for sample in samples]
-    return Source(samples, part.weight or (1 if weighted else len(samples)), part.zoom, partial, part.upright)
+    samples = []
+    for split in _names(part.splits):
+        samples += [sample.relabelled(ids) for sample in dataset.splits[dataset.split_name(split)]]
+    partial = np.zeros(len(samples), bool)
+    for pattern in _names(part.partial):
+        matching = [matches(sample.path.name, pattern) for sample in samples]
+        require(any(matching), f"No frame of {dataset.root} matches {pattern!r}")
+        partial |= matching
+    default_weight = 1 if is_weighted else len(samples)
+    return Source(samples, part.weight or default_weight, part.zoom, partial.tolist(), part.upright)
 
 
 def with_validation(dataset: Dataset, trained_on: Sequence[str] = ("train",)) -> Dataset:
     """With a val split that shares no image with training: the set's own, or else one set aside by group."""
     require("val" not in trained_on, f"{dataset.root} scores the run, so its val split cannot be trained on")
-    splits = dict(dataset.splits)
-    trained = {sample.path for split in trained_on for sample in splits[dataset.split_name(split)]}
-    own = [sample for sample in splits.get("val", []) if sample.path not in trained]
-    if shared := len(splits.get("val", [])) - len(own):
+    trained = set()
+    for split in trained_on:
+        trained |= {sample.path for sample in dataset.splits[dataset.split_name(split)]}
+    val = dataset.splits.get("val", [])
+    unseen = [sample for sample in val if sample.path not in trained]
+    if len(unseen) < len(val):
+        shared = len(val) - len(unseen)
         log.warning(f"{shared} validation images are also training images, and are left out of validation")
-    if own:
-        return replace(dataset, splits=splits | {"val": own})
-    division = divide(splits[dataset.split_name("train")], dataset.classes, {"train": 0.85, "val": 0.15})
+    if unseen:
+        return replace(dataset, splits=dataset.splits | {"val": unseen})
+    division = divide(dataset.splits[dataset.split_name("train")], dataset.classes, {"train": 0.85, "val": 0.15})
     sizes = " and ".join(f"{len(samples)} for {name}" for name, samples in division.splits.items())
     log.warning(f"{dataset.root} has no validation split, so one is set aside: {sizes}. {' '.join(division.notes)}")
-    return replace(dataset, splits=splits | division.splits)
+    return replace(dataset, splits=dataset.splits | division.splits)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import datetime
 from itertools import islice
@@ -13,26 +13,29 @@ from typing import Any, NamedTuple
 
 import av
 import numpy as np
+from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from ..boxes import Array
-from ..errors import PigzooError, require
+from ..errors import PigzooError, host_of, require
 from .images import MAX_PIXELS
-from .sources import is_stream, without_secrets
+from .sampling import Pick, Sampler
+from .sources import is_stream
 
 TIMEOUT_S = 10.0
 MAX_HELD_BYTES = 64 << 20
 """Packets wait undecoded in case a key frame makes them needless, but never more than this."""
 SEEK_FROM_S = 60.0
 """A shorter video has too few key frames to choose from, and is quick to decode."""
-SLACK = 0.005
-"""Of the interval. At 29.97 frames a second, key frames "every 2 s" are 2.002 s apart."""
-
 
 _UNTIMED = ("mpjpeg", "mjpeg", "h264", "hevc")
 """Streams that carry no timestamps. Their frames are timed as they arrive."""
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 """Recorders write tags that are not UTF-8. PyAV 19 takes those unasked, and refuses the option."""
+
+
+class Refused(PigzooError):
+    """A camera answered, and did not accept the user name or the password."""
 
 
 class Frame(NamedTuple):
@@ -45,37 +48,41 @@ class Video:
     """A file or a network stream, to be read once."""
 
     def __init__(self, source: str | Path, timeout: float = TIMEOUT_S) -> None:
-        self.live, self.name = is_stream(source), without_secrets(str(source))
-        # A playlist posing as a video file must not reach the network.
-        options = (
-            {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000"} if self.live else {"protocol_whitelist": "file"}
-        )
+        self.live = is_stream(source)
+        self.name = host_of(str(source)) if self.live else str(source)
+        self._source = source
+        self._container = self._open(timeout)
         try:
-            address = str(source if self.live else Path(source).absolute())
-            self._container = av.open(address, options=options, timeout=timeout if self.live else None, **_ANY_TAGS)
-        except av.FFmpegError as error:
-            hint = (
-                ""
-                if self.live or not Path(source).exists()
-                else "; it is not a video, or it was cut off before its index"
-            )
-            raise PigzooError(f"{self.name}: cannot be opened ({error.strerror}){hint}") from None
-        try:
-            self._stream = next(iter(self._container.streams.video), None)
-            require(self._stream and self._stream.codec_context, f"{self.name}: holds no video that can be decoded")
-            self._decoder: Any = self._container.streams.video[0].codec_context
+            streams = self._container.streams.video
+            require(streams and streams[0].codec_context, f"{self.name}: holds no video that can be decoded")
+            self._decoder: Any = streams[0].codec_context
             require(self._decoder.width * self._decoder.height <= MAX_PIXELS, f"{self.name}: its frames are too large")
         except PigzooError:
             self._container.close()
             raise
         # Threads that each take a frame hold frames back, which a live camera cannot afford.
         self._decoder.thread_type = "SLICE" if self.live else "AUTO"
-        self._source, self._closing = source, ExitStack()
+        self._closing = ExitStack()
         self._converter = VideoReformatter()
         self.end = 0.0
         """How far the video has been read, in seconds."""
         self.fault: str | None = None
         """Set if the video ended early or had damaged frames."""
+
+    def _open(self, timeout: float) -> InputContainer:
+        try:
+            if self.live:
+                options = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000"}
+                return av.open(str(self._source), options=options, timeout=timeout, **_ANY_TAGS)
+            # A playlist posing as a video file must not reach the network.
+            return av.open(str(Path(self._source).absolute()), options={"protocol_whitelist": "file"}, **_ANY_TAGS)
+        except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
+            raise Refused(f"{self.name}: refused the user name or the password") from None
+        except av.FFmpegError as error:
+            message = f"{self.name}: cannot be opened ({error.strerror})"
+            if not self.live and Path(self._source).exists():
+                message += "; it is not a video, or it was cut off before its index"
+            raise PigzooError(message) from None
 
     def __enter__(self) -> Video:
         return self
@@ -102,35 +109,45 @@ class Video:
         return stated if stated.year > 2000 else None
 
     def frames(self, every: float = 0, regular: bool = False, after: float = -1) -> Iterator[Frame]:
-        """Frames at most `every` seconds apart, and the frames on both sides of any longer gap.
-
-        Key frames are taken when they come early, since they decode alone. With `regular`, the frames are instead
-        the first at or after each multiple of `every`. Those up to `after` are passed over without being decoded.
-        """
+        """The frames that a `Sampler` chooses. Those up to `after` are passed over without being decoded."""
         require(0 <= every < math.inf, f"every must be 0 or more seconds, not {every}")
         held: list[Any] = []
         wanted: dict[int, float] = {}
         # In a file, two decoders take turns, so that one starts on a key frame while the other finishes.
-        decoder, spare = self._decoder, self._second_decoder() if every and not self.live else self._decoder
-        for packet, picks in _choose(self._packets(), every, regular):
-            wanted |= {pick.pts: at for at, pick in picks if at > after}
+        decoder = self._decoder
+        spare = self._second_decoder() if every and not self.live else decoder
+        for packet, picks in self._picks(Sampler(every, regular)):
+            for pick in picks:
+                if pick.second > after:
+                    wanted[pick.packet.pts] = pick.second
             starts_over = packet is None or (packet.is_keyframe and every > 0)
-            held += [] if starts_over else [packet]
-            needed = max((n + 1 for n, one in enumerate(held) if one.pts in wanted), default=0) if picks else 0
-            if len(held) % 256 == 255 and sum(one.size for one in held) > MAX_HELD_BYTES:
-                needed = len(held)
-            feed, held = [(decoder, one) for one in held[:needed]], held[needed:]
+            if not starts_over:
+                held.append(packet)
+            needed = _needed(held, wanted if picks else {})
+            feed = [(decoder, one) for one in held[:needed]]
+            held = held[needed:]
             if starts_over:
-                key, held = ([(spare, packet)], []) if packet is not None and packet.pts in wanted else ([], [packet])
-                feed += [(decoder, None), *key] if spare is decoder else [*key, (decoder, None)]
+                is_wanted = packet is not None and packet.pts in wanted
+                key_frame = [(spare, packet)] if is_wanted else []
+                drain = [(decoder, None)]
+                feed += drain + key_frame if spare is decoder else key_frame + drain
+                held = [] if is_wanted else [packet]
                 decoder, spare = spare, decoder
-            decoded = self._decode(feed, wanted)
-            for frame in sorted(decoded, key=lambda one: one.second) if starts_over else decoded:
+            decoded: Iterable[Frame] = self._decode(feed, wanted)
+            if starts_over:
+                decoded = sorted(decoded, key=lambda frame: frame.second)
+            for frame in decoded:
                 if frame.second > after:
                     after = frame.second
                     yield frame
-            wanted = {pts: at for pts, at in wanted.items() if at > after}
+            wanted = {pts: second for pts, second in wanted.items() if second > after}
         require(after >= 0, f"{self.name}: {self.fault or 'holds no frame'}")
+
+    def _picks(self, sampler: Sampler) -> Iterator[tuple[Any, list[Pick]]]:
+        """Each packet with the frames that its arrival shows to be needed, and at the end None with the rest."""
+        for second, complete, packet in self._packets():
+            yield packet, sampler.add(second, complete, packet)
+        yield None, sampler.finish()
 
     def frames_near(self, fractions: Sequence[float]) -> Iterator[Frame]:
         """A frame near each of these fractions of the video's length, or fewer where they fall together.
@@ -166,26 +183,38 @@ class Video:
 
     def _packets(self) -> Iterator[tuple[float, float, Any]]:
         """From the first key frame on: each packet's time, the time up to which all frames have come, and itself."""
-        origin, key, latest, step = None, math.inf, 0.0, 0.0
+        origin = None
+        last_key = math.inf
+        latest = 0.0
+        last_step = 0.0
         try:
             for packet in self._container.demux(video=0):
                 if not packet.size or (origin is None and not packet.is_keyframe):
                     continue
                 if self.live and self._container.format.name in _UNTIMED:
                     packet.pts = packet.dts = round(time.monotonic() / packet.time_base)
-                stamp = packet.pts = packet.dts if packet.pts is None else packet.pts
-                if stamp is None:
+                if packet.pts is None:
+                    packet.pts = packet.dts
+                if packet.pts is None:
                     require(origin is not None, f"{self.name}: has no timestamps; export it from the recorder as MP4")
                     continue
                 tick = float(packet.time_base)
-                shows, decodes = stamp * tick, min(stamp if packet.dts is None else packet.dts, stamp) * tick
-                if origin is None or (packet.is_keyframe and shows < key):
+                shows = packet.pts * tick
+                decodes = shows if packet.dts is None else min(packet.dts * tick, shows)
+                if origin is None or (packet.is_keyframe and shows < last_key):
                     # The first frame, or the camera's clock has started over. A trimmed file starts with hidden frames.
                     origin = (max(shows, 0) if packet.is_discard else shows) - self.end
-                key = shows if packet.is_keyframe else key
-                if (second := round(shows - origin, 6)) >= latest:
-                    latest, step = second, packet.duration * tick if packet.duration else second - latest
-                    self.end = latest + min(step, 1)
+                if packet.is_keyframe:
+                    last_key = shows
+                second = round(shows - origin, 6)
+                if second >= latest:
+                    step = second - latest
+                    lasts = min(packet.duration * tick if packet.duration else step, 1)
+                    if step > 1 and math.isclose(step, last_step, rel_tol=0.2):
+                        lasts = step  # a time-lapse
+                    latest = second
+                    last_step = step
+                    self.end = second + lasts
                 yield second, decodes - origin, packet
         except av.FFmpegError as error:
             self.fault = f"could not be read past {self.end:.1f} s ({error.strerror})"
@@ -200,7 +229,8 @@ class Video:
             try:
                 decoded = decoder.decode(packet)
             except av.FFmpegError:
-                decoded, self.fault = [], self.fault or f"has damaged frames before {self.end:.1f} s"
+                decoded = []
+                self.fault = self.fault or f"has damaged frames before {self.end:.1f} s"
             if packet is None:
                 decoder.flush_buffers()
             for frame in decoded:
@@ -208,40 +238,10 @@ class Video:
                     yield Frame(wanted[frame.pts], self._upright_bgr(frame))
 
 
-def _choose(
-    packets: Iterator[tuple[float, float, Any]], every: float, regular: bool
-) -> Iterator[tuple[Any, list[tuple[float, Any]]]]:
-    """Pass each packet on with the frames, itself or earlier ones, that its arrival shows to be needed. None ends."""
-    reach, last, key, spacing = every * (1 + SLACK), -math.inf, 0.0, math.inf
-    waiting: list[tuple[float, Any]] = []
-
-    def due(complete: float) -> Iterator[tuple[float, Any]]:
-        nonlocal last, waiting
-        while waiting and complete > (last if regular else last + reach):
-            waiting.sort(key=lambda one: one[0])
-            if regular:
-                slot = math.floor(last / every + 1e-6) + 1 if every and last >= 0 else 0
-                waiting = [one for one in waiting if one[0] >= (slot - 1e-6) * every]
-                if not waiting or waiting[0][0] > complete + 1e-6:
-                    return
-            within = 0 if regular else sum(at <= last + reach for at, _ in waiting)
-            if not within and waiting[0][0] > complete + 1e-6:
-                return
-            pick, waiting = waiting[max(within - 1, 0)], waiting[max(within, 1) :]
-            last = pick[0]
-            yield pick
-
-    for second, complete, packet in packets:
-        picks: list[tuple[float, Any]] = []
-        if packet.is_keyframe and every:
-            # Frames before a key frame cannot be had after it, so whatever is due among them is taken now.
-            picks += due(second)
-            spacing, key, waiting = second - key or spacing, second, []
-        if second > last and second >= key and not packet.is_discard:
-            if not every or (packet.is_keyframe and not regular and second + spacing > last + reach):
-                last = second if every else last
-                picks.append((second, packet))
-            else:
-                waiting.append((second, packet))
-        yield packet, [*picks, *due(complete)]
-    yield None, list(due(max((at for at, _ in waiting), default=0)))
+def _needed(held: Sequence[Any], wanted: Container[int]) -> int:
+    """How many of the held packets to decode now: up to the last wanted one, or all if they take too much room."""
+    if len(held) % 256 == 255 and sum(packet.size for packet in held) > MAX_HELD_BYTES:
+        return len(held)
+    if not wanted:
+        return 0
+    return max((place + 1 for place, packet in enumerate(held) if packet.pts in wanted), default=0)

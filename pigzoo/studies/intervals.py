@@ -5,12 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy import stats
 
 if TYPE_CHECKING:
     from .protocol import Result
-
-# Student's t at 97.5 % for 1, 2, ... degrees of freedom. Past the end, the last is slightly cautious.
-_T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179, 2.160, 2.145, 2.131)
 
 
 class Difference(NamedTuple):
@@ -27,5 +25,5 @@ def difference(result: Result, baseline: Result) -> Difference:
     mean = float(by_seed.mean())
     if len(by_seed) < 2:
         return Difference(mean, (low, high), None)
-    half = _T[min(len(by_seed) - 1, len(_T)) - 1] * float(by_seed.std(ddof=1)) / len(by_seed) ** 0.5
+    half = float(stats.t.ppf(0.975, len(by_seed) - 1) * stats.sem(by_seed))
     return Difference(mean, (low, high), (mean - half, mean + half))

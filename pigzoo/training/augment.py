@@ -16,8 +16,10 @@ from . import effects
 
 MIN_VISIBLE = 0.25
 MAX_PASTED = 12
+MAX_HIDDEN = 0.35
 MAX_UPRIGHT_DEGREES = 12
 UNSURE = -1
+CELL = STRIDES[0]
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)
 # A pig fills its box about as a rounded square does. Turning the box's own corners would inflate it.
@@ -84,31 +86,32 @@ def compose(
     rng: np.random.Generator,
 ) -> Scene:
     """One training picture of size `canvas`. `draw` gives more images; `donors` gives ones with outlines."""
-    (width, height), step = canvas, STRIDES[0]
-    tiles = [(0, 0, width, height)]
-    if rng.random() < settings.mosaic:
-        x, y = (int(rng.uniform(0.15, 0.85) * side) // step * step for side in canvas)
-        tiles = [(0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)]
-        tiles.sort(key=lambda tile: (tile[0] - tile[2]) * (tile[3] - tile[1]))
+    width, height = canvas
     pixels = np.empty((height, width, 3), np.uint8)
-    sources = np.zeros((height // step, width // step), np.int64)
-    all_boxes, all_labels = [], []
-    for index, (left, top, right, bottom) in enumerate(tiles):
-        item, size = draw() if index else first, (right - left, bottom - top)
+    sources = np.zeros((height // CELL, width // CELL), np.int64)
+    all_boxes = []
+    all_labels = []
+    for index, (left, top, right, bottom) in enumerate(_tiles(canvas, settings.mosaic, rng)):
+        item = draw() if index else first
+        size = (right - left, bottom - top)
         geometry = _kept_upright(settings) if item.upright else settings
         matrix = _placement(item.pixels.shape[1::-1], size, geometry, rng)
-        pixels[top:bottom, left:right] = _soiled(_warp(item.pixels, matrix, size), item, matrix, settings.dirt, rng)
+        warped = _warp(item.pixels, matrix, size)
+        pixels[top:bottom, left:right] = _soiled(warped, item, matrix, settings.dirt, rng)
+
         whole = boxes.around(_contours(item) @ matrix[:, :2].T + matrix[:, 2])
         seen = boxes.clip(whole, *size)
-        keep = (boxes.area(seen) > MIN_VISIBLE * boxes.area(whole)) & (boxes.to_xywh(seen)[:, 2:] > 2).all(1)
-        keep &= ~item.sample.crowd
+        is_visible = boxes.area(seen) > MIN_VISIBLE * boxes.area(whole)
+        is_thick = (boxes.to_xywh(seen)[:, 2:] > 2).all(1)
+        keep = is_visible & is_thick & ~item.sample.crowd
         seen += (left, top, left, top)
-        sources[top // step : bottom // step, left // step : right // step] = UNSURE if item.partial else item.source
-        for chosen, value in ((item.sample.crowd, UNSURE), (keep & item.partial, item.source)):
-            for x1, y1, x2, y2 in (seen[chosen] / step).round().astype(int):
-                sources[y1:y2, x1:x2] = value
         all_boxes.append(seen[keep])
         all_labels.append(item.sample.class_id[keep])
+
+        _mark(sources, np.array([[left, top, right, bottom]]), UNSURE if item.partial else item.source)
+        _mark(sources, seen[item.sample.crowd], UNSURE)
+        if item.partial:
+            _mark(sources, seen[keep], item.source)
     scene = Scene(pixels, np.concatenate(all_boxes), np.concatenate(all_labels), sources)
     if donors and rng.random() < settings.paste:
         for _ in range(rng.integers(1, MAX_PASTED + 1)):
@@ -119,12 +122,29 @@ def compose(
     return scene._replace(pixels=effects.lens(pixels, settings.lens, rng))
 
 
+def _tiles(canvas: tuple[int, int], mosaic: float, rng: np.random.Generator) -> list[tuple[int, int, int, int]]:
+    """The whole canvas, or by the chance `mosaic` its four parts around a random point, the largest first."""
+    width, height = canvas
+    if rng.random() >= mosaic:
+        return [(0, 0, width, height)]
+    x = int(rng.uniform(0.15, 0.85) * width) // CELL * CELL
+    y = int(rng.uniform(0.15, 0.85) * height) // CELL * CELL
+    tiles = [(0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)]
+    return sorted(tiles, key=lambda tile: -boxes.area(np.array(tile)))
+
+
+def _mark(sources: Array, xyxy: Array, source: int) -> None:
+    for left, top, right, bottom in (xyxy / CELL).round().astype(int):
+        sources[top:bottom, left:right] = source
+
+
 def _kept_upright(settings: Augmentation) -> Augmentation:
     return replace(settings, flip=0.0, turn=0.0, rotate=min(settings.rotate, MAX_UPRIGHT_DEGREES))
 
 
 def _rotation(degrees: float) -> Array:
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    cos = np.cos(np.radians(degrees))
+    sin = np.sin(np.radians(degrees))
     return np.array([[cos, -sin], [sin, cos]])
 
 
@@ -154,7 +174,8 @@ def _soiled(warped: Array, item: Item, matrix: Array, chance: float, rng: np.ran
     if not (chance and rng.random() < chance):
         return warped
     linear = matrix[:, :2] * _zoom(item)
-    return effects.dirt(warped, [one @ linear.T + matrix[:, 2] for one in item.sample.outlines if one is not None], rng)
+    outlines = [outline @ linear.T + matrix[:, 2] for outline in item.sample.outlines if outline is not None]
+    return effects.dirt(warped, outlines, rng)
 
 
 def _contours(item: Item) -> Array:
@@ -162,10 +183,15 @@ def _contours(item: Item) -> Array:
     xyxy = item.sample.xyxy
     points = boxes.centres(xyxy)[:, None] + _ROUNDED * (xyxy[:, None, 2:] - xyxy[:, None, :2]) / 2
     for index, outline in enumerate(item.sample.outlines):
-        if outline is not None:
-            hull = outline[(outline @ _DIRECTIONS.T).argmax(0)].clip(xyxy[index, :2], xyxy[index, 2:])
-            if (extent := np.ptp(hull, axis=0)).all():
-                points[index] = xyxy[index, :2] + (hull - hull.min(0)) / extent * (xyxy[index, 2:] - xyxy[index, :2])
+        if outline is None:
+            continue
+        top_left = xyxy[index, :2]
+        bottom_right = xyxy[index, 2:]
+        farthest = (outline @ _DIRECTIONS.T).argmax(0)
+        hull = outline[farthest].clip(top_left, bottom_right)
+        extent = np.ptp(hull, axis=0)
+        if extent.all():
+            points[index] = top_left + (hull - hull.min(0)) / extent * (bottom_right - top_left)
     return points * _zoom(item)
 
 
@@ -180,25 +206,35 @@ def _pasting_pose(donor: Item, rng: np.random.Generator) -> Array:
 def _paste(scene: Scene, donor: Item, dirt: float, rng: np.random.Generator) -> Scene:
     """Cut one whole pig out along its outline, and lay it where it hides little of the others."""
     index = rng.integers(len(donor.sample.outlines))
-    outline, size = donor.sample.outlines[index], np.array([donor.sample.width, donor.sample.height])
-    if outline is None or outline.min() < 2 or (outline > size - 2).any():
+    outline = donor.sample.outlines[index]
+    donor_size = np.array([donor.sample.width, donor.sample.height])
+    if outline is None or outline.min() < 2 or (outline > donor_size - 2).any():
         return scene
+    outline = outline * _zoom(donor)
+
+    # About as long as the pigs that are there.
     canvas = np.array(scene.pixels.shape[1::-1])
     lengths = boxes.to_xywh(scene.xyxy)[:, 2:].max(1)
-    length = (np.median(lengths) if len(lengths) else canvas.min() / 3) * rng.uniform(0.7, 1.4)
-    outline = outline * _zoom(donor)
-    linear = _pasting_pose(donor, rng) * min(length, canvas.min() / 2) / np.ptp(outline, axis=0).max()
+    usual_length = np.median(lengths) if len(lengths) else canvas.min() / 3
+    length = min(usual_length * rng.uniform(0.7, 1.4), canvas.min() / 2)
+    linear = _pasting_pose(donor, rng) * length / np.ptp(outline, axis=0).max()
     points = outline @ linear.T
+
     extent = np.ceil(np.ptp(points, axis=0)).astype(int) + 1
-    corner = rng.integers(0, canvas - extent + 1)
-    box = np.concatenate([corner, corner + extent - 1])[None].astype(float)
-    if extent.min() < 6 or (boxes.intersection(box, scene.xyxy) > 0.35 * boxes.area(scene.xyxy)).any():
+    left, top = rng.integers(0, canvas - extent + 1)
+    width, height = extent.tolist()
+    box = np.array([[left, top, left + width - 1, top + height - 1]], float)
+    hides_a_pig = (boxes.intersection(box, scene.xyxy) > MAX_HIDDEN * boxes.area(scene.xyxy)).any()
+    if extent.min() < 6 or hides_a_pig:
         return scene
-    mask = cv2.fillPoly(np.zeros(extent[::-1], np.uint8), [(points - points.min(0)).round().astype(np.int32)], 255)
+
+    corners = (points - points.min(0)).round().astype(np.int32)
+    mask = cv2.fillPoly(np.zeros((height, width), np.uint8), [corners], 255)
     alpha = cv2.blur(mask, (3, 3)).astype(np.float32) / 255
     matrix = np.column_stack([linear, -points.min(0)])
-    pig = _soiled(_warp(donor.pixels, matrix, extent.tolist()), donor, matrix, dirt, rng)
-    patch = scene.pixels[corner[1] : corner[1] + extent[1], corner[0] : corner[0] + extent[0]]
-    patch[:] = cv2.blendLinear(cv2.convertScaleAbs(pig, alpha=rng.uniform(0.8, 1.3)), patch.copy(), alpha, 1 - alpha)
+    pig = _soiled(_warp(donor.pixels, matrix, (width, height)), donor, matrix, dirt, rng)
+    pig = cv2.convertScaleAbs(pig, alpha=rng.uniform(0.8, 1.3))
+    patch = scene.pixels[top : top + height, left : left + width]
+    patch[:] = cv2.blendLinear(pig, patch.copy(), alpha, 1 - alpha)
     labels = np.append(scene.labels, donor.sample.class_id[index])
     return scene._replace(xyxy=np.concatenate([scene.xyxy, box]), labels=labels)

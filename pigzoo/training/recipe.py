@@ -8,9 +8,10 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import PigzooError, one_of, require
-from ..files import PathLike, read_yaml, yes_or_no
+from ..errors import one_of, require
+from ..files import PathLike, read_yaml
 from ..models.card import check_imgsz
+from ..settings import parse
 from .augment import Augmentation
 
 _AT_LEAST_ONE = ("epochs", "batch")
@@ -40,6 +41,8 @@ class Recipe(Augmentation):
     warmup_bias_lr: float = 0.0
     calm_epochs: int = 10
     """The last epochs have no mosaic. These, and the warm-up, each take at most a third of a run."""
+    naming_gain: float = 0.0
+    """The weight of a further loss for telling each pig's class from the others."""
     averaging: str = "proportional"
     """proportional: the weights' average spans a fixed share of the updates so far. paper: the papers' ramp."""
     seed: int = 42
@@ -62,19 +65,13 @@ class Recipe(Augmentation):
 
     def changed(self, settings: Mapping[str, Any]) -> Recipe:
         """With other values, which may be given as text. None changes nothing."""
-        changes: dict[str, Any] = {}
-        for name, value in settings.items():
-            kind = type(getattr(Recipe, one_of(name, [field.name for field in fields(self)], "training setting")))
-            if value is None:
-                continue
-            try:
-                changes[name] = yes_or_no(value, name) if kind is bool else kind(str(value))
-            except ValueError:
-                wanted = {int: "a whole number", float: "a number", bool: "true or false"}[kind]
-                raise PigzooError(f"{name} must be {wanted}, not {value!r}") from None
-        if changes.get("minutes") and "epochs" not in changes:
-            changes["epochs"] = 100_000
-        return replace(self, **changes)
+        for name in settings:
+            one_of(name, vars(self), "training setting")
+        changes = {name: value for name, value in settings.items() if value is not None}
+        recipe = parse(Recipe, vars(self) | changes, "training setting") if changes else self
+        if recipe.minutes and "minutes" in changes and "epochs" not in changes:
+            return replace(recipe, epochs=100_000)
+        return recipe
 
     def rates(self, epoch: float, epochs: int) -> tuple[float, float, float]:
         """The learning rates of weights and of biases, and the momentum, part of the way through an epoch."""
