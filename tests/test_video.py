@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import pigzoo
 from pigzoo import PigzooError
 from pigzoo.data.grouping import groups_of
-from pigzoo.media.sources import without_secrets
+from pigzoo.errors import host_of
 from pigzoo.media.video import Video
 from pigzoo.synthetic import drawn
 
@@ -83,7 +83,7 @@ def test_broken_files_are_named():
     ],
 )
 def test_passwords_never_show(address):
-    assert without_secrets(address).partition("://")[2] in ("cam", "cam:554", "camera")
+    assert host_of(address).partition("://")[2] in ("cam", "cam:554", "camera")
 
 
 def test_frames_skips_blur_and_repeats_and_its_names_group_by_video():

@@ -2,13 +2,12 @@
 
 import io
 import json
-import re
 import sys
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError
 
-from ..errors import PigzooError
+from ..errors import PigzooError, redacted
 from ..messages import Console
 
 
@@ -20,7 +19,7 @@ def run(app: App, arguments: list[str] | None = None) -> None:
     try:
         app(arguments, print_error=False, exit_on_error=False, result_action="return_value")
     except CycloptsError as error:
-        _fail(re.sub(r"\w+://\S+", "(a stream's address)", str(error)), 2)
+        _fail(str(error), 2)
     except PigzooError as error:
         _fail(str(error))
     except OSError as error:
@@ -30,7 +29,7 @@ def run(app: App, arguments: list[str] | None = None) -> None:
 
 
 def _fail(message: str, status: int = 1) -> None:
-    print(f"error: {message}", file=sys.stderr)
+    print(f"error: {redacted(message)}", file=sys.stderr)
     sys.exit(status)
 
 
@@ -41,4 +40,4 @@ def print_json(content: object) -> None:
 def fail_if(failed: Sequence[str]) -> None:
     """After the results: each bad file was named as it was met."""
     if failed:
-        _fail(f"{len(failed)} file(s) could not be read in full; the rest is done")
+        _fail(f"{len(failed)} file(s) or camera(s) are not counted in full; the rest is done")

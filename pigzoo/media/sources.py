@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..errors import require
+from ..errors import host_of, require
 from ..files import PathLike, find_files, is_litter
 
 VIDEO_SUFFIXES = (
@@ -24,17 +24,6 @@ def is_stream(source: PathLike) -> bool:
     return bool(re.match(r"(rtsps?|https?)://", str(source), re.IGNORECASE))
 
 
-def without_secrets(source: str) -> str:
-    """A stream's scheme, host and port. Cameras take passwords before the host, in the path and in the query."""
-    scheme, mark, rest = source.partition("://")
-    if not mark:
-        return source
-    before, at, after = rest.rpartition("@")
-    # A password may hold any character, so an @ after a slash or a question mark could be on either side of the host.
-    host = "camera" if at and re.search("[/?#]", before) else re.split("[/?#]", after)[0]
-    return f"{scheme}://{host}"
-
-
 def split_name(source: str) -> tuple[str | None, str]:
     """NAME=SOURCE as its two halves. The name is None where none is given."""
     found = re.match(r"([^=:/\\]+)=(.+)", source)
@@ -46,7 +35,7 @@ def split_name(source: str) -> tuple[str | None, str]:
 def source_name(source: PathLike) -> str:
     """What a camera is called if the user does not name it: its host, its folder or its file."""
     if is_stream(source):
-        return without_secrets(str(source)).partition("://")[2]
+        return host_of(str(source)).partition("://")[2]
     path = Path(source).resolve()
     return path.name if path.is_dir() else path.stem
 
@@ -64,9 +53,12 @@ def files_in(source: PathLike, suffixes: Sequence[str], apart_from: Path | None 
     else:
         found = [Path(name) for name in sorted(glob.glob(str(source))) if name.lower().endswith(tuple(suffixes))]
         found = [file for file in found if not is_litter(file.name)]
-    shown = without_secrets(str(source))
-    require(
-        found,
-        f"{shown}: holds no {', '.join(suffixes[:4])} or such file" if path.is_dir() else f"{shown}: no such file",
-    )
+    require(found or path.is_dir(), f"{_shown(str(source))}: no such file")
+    require(found, f"{source}: holds no {', '.join(suffixes[:4])} or such file")
     return found
+
+
+def _shown(source: str) -> str:
+    """A source that is no file may be a mistyped address, even one with spaces in its password."""
+    may_be_address = re.match(r"[^/\\]{2,}:.*[@=?]", source)
+    return host_of(source) if may_be_address else source
