@@ -13,5 +13,6 @@ class Console(logging.Handler):
             print("warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
 
 
-logging.getLogger("pigzoo").addHandler(Console())
-logging.getLogger("pigzoo").setLevel(logging.INFO)
+def log_to_console() -> None:
+    logging.getLogger("pigzoo").addHandler(Console())
+    logging.getLogger("pigzoo").setLevel(logging.INFO)

@@ -101,7 +101,7 @@ def test_shipped_weights(name, monkeypatch):
     assert (model.classes, model.spec) == (["lying", "standing"], pigzoo.build(name).spec)
     with pytest.raises(PigzooError, match="know only lying, standing"):
         pigzoo.build(name, "epp", pretrained=True)
-    monkeypatch.setattr(shipped, "catalogue", lambda: {name: {"sha256": "0"}})
+    monkeypatch.setattr(shipped, "read_json", lambda _: {name: {"sha256": "0"}})
     with pytest.raises(PigzooError, match="SHA-256"):
         Predictor(name)
 
@@ -151,10 +151,10 @@ def test_int8_reports_its_cost(cli, trained, few_pens):
 
 
 def test_an_export_that_disagrees_is_not_kept(trained, monkeypatch):
-    from pigzoo.runtimes import pt2 as export
+    from pigzoo.runtimes import openvino
 
     other = lively(pigzoo.build("yolov8n", drawn.CLASSES))
-    monkeypatch.setattr(export, "to_openvino", lambda _, real=export.to_openvino: real(other))
+    monkeypatch.setattr(openvino, "_to_openvino", lambda _, real=openvino._to_openvino: real(other))
     with pytest.raises(PigzooError, match="not kept"):
         pigzoo.export(trained, "model.xml")
     assert not list(Path().iterdir())

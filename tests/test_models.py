@@ -180,6 +180,7 @@ def test_hub_has_every_model_and_needs_little():
     code = f"""
 import sys, torch
 sys.modules.update(dict.fromkeys(["cv2", "av", "yaml", "matplotlib", "pycocotools", "cyclopts", "fvcore", "jinja2"]))
+sys.modules.update(dict.fromkeys(["lazy_loader", "pydantic", "huggingface_hub", "scipy"]))
 names = {list(PARAMETERS)}
 assert all(torch.hub.load({str(ROOT)!r}, name, source="local", classes=["a"]).classes == ["a"] for name in names)
 assert torch.hub.load({str(ROOT)!r}, "epp_yolov8n", source="local", pretrained=True).classes == ["lying", "standing"]

@@ -85,6 +85,14 @@ def test_pruning_to_a_budget_with_recovery(trained, few_pens, monkeypatch):
         pigzoo.prune(trained, flops=0.1, data=few_pens)
 
 
+def test_recovery_wins_back_what_a_deep_cut_costs(trained, pens):
+    like_its_parent = {"scale": 0.1, "mosaic": 0, "val_every": 100, "warmup_epochs": 1}
+    done = pigzoo.prune(trained, "small", region="backbone_p3", hidden=4, data=pens, epochs=8, **like_its_parent)
+    column = done.table.header.index("mAP50 (%)")
+    parent, pruned, recovered = (row[column] for row in done.table.rows)
+    assert pruned < 0.8 * parent < recovered
+
+
 def test_intervals():
     from types import SimpleNamespace
 

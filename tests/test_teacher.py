@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import pigzoo
 from pigzoo import PigzooError, boxes
+from pigzoo.data.classes import relabel
 from pigzoo.data.dataset import Sample
 from pigzoo.inference.classifier import balancing_weights
 from pigzoo.inference.crops import square_crop
@@ -91,7 +92,7 @@ def test_a_classifier_learns_new_classes_from_a_few_examples(dinov2):
     classes = ("side_lying", "standing_idle")
     pens = pigzoo.read_dataset(drawn.write_pens(Path("pens"), (2, 2), classes=drawn.CLASSES))
     wanted = [name if name in classes else None for name in pens.classes]
-    pens = pigzoo.data.classes.relabel(pens, wanted, classes)
+    pens = relabel(pens, wanted, classes)
     classifier = pigzoo.Classifier.load(pigzoo.Classifier.fit(pens).save("mine.safetensors"))
     assert classifier.classes == classes
     for sample in pens.splits["val"]:

@@ -183,10 +183,19 @@ def test_the_papers_schedules():
 
 
 @pytest.mark.parametrize(
-    "options",
-    [["--epoch", 3], ["--set", "mosiac=0"], ["--imgsz", 100], ["--batch", 0], ["--device", "tpu"], ["--drop", "x"]],
+    ("options", "status", "message"),
+    [
+        (["--epoch", 3], 2, "--epochs"),
+        (["--set", "mosiac=0"], 1, "Did you mean 'mosaic'"),
+        (["--set", "mosaic=half"], 1, "'mosaic' must be a number"),
+        (["--set", "square=perhaps"], 1, "'square' must be true or false"),
+        (["--imgsz", 100], 1, "a multiple of 32"),
+        (["--batch", 0], 1, "batch must be 1 or more"),
+        (["--device", "tpu"], 1, "Unknown device 'tpu'"),
+        (["--drop", "x"], 1, "Unknown class 'x'"),
+        (["--share", 1, 2], 1, "one number for each dataset"),
+    ],
 )
-def test_mistyped_options_are_errors(cli, few_pens, options):
-    with pytest.raises(AssertionError, match="error: "):
-        cli("train", few_pens, *options)
+def test_mistyped_options_are_errors(cli, few_pens, options, status, message):
+    assert message in cli("train", few_pens, *options, status=status).err
     assert not Path("runs").exists()

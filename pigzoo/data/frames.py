@@ -1,6 +1,5 @@
-"""`pigzoo.frames`: cutting frames out of video for labelling."""
+"""Cutting frames out of a video for labelling, without blurred ones and near-duplicates."""
 
-import logging
 import statistics
 from collections import deque
 from dataclasses import dataclass, field
@@ -11,14 +10,10 @@ import numpy as np
 
 from ..boxes import Array
 from ..errors import PigzooError
-from ..files import PathLike, output_folder, write_bytes
+from ..files import write_bytes
 from ..media.images import encode_jpeg, fit
-from ..media.sources import VIDEO_SUFFIXES, Sources, as_list, files_in
 from ..media.video import Video
 from .duplicates import are_near, fingerprint
-from .write import unique_names
-
-log = logging.getLogger(__name__)
 
 BLURRED_BELOW = 0.4
 """Of the median sharpness of the frames around it, since what is sharp differs by camera and by hour."""
@@ -46,26 +41,7 @@ def frame_name(video: str, second: float) -> str:
     return f"{video}_{seconds // 3600:02}h{seconds // 60 % 60:02}m{seconds % 60:02}s{milliseconds:03}.jpg"
 
 
-def frames(videos: Sources, out: PathLike | None = None, *, every: float = 5.0, keep_all: bool = False) -> Cut:
-    """Save a frame every so many seconds, named after its video and its time.
-
-    keep_all: also save blurred frames, and near-duplicates of earlier ones.
-    """
-    cut = Cut(output_folder(out, "frames"))
-    files = list(dict.fromkeys(file for source in as_list(videos) for file in files_in(source, VIDEO_SUFFIXES)))
-    for file, name in zip(files, unique_names(files), strict=True):
-        try:
-            with Video(file) as video:
-                _cut_video(video, Path(name).stem, every, keep_all, cut)
-            if video.fault:
-                raise PigzooError(f"{file}: {video.fault}")
-        except PigzooError as error:
-            log.warning(error)
-            cut.failed.append(str(error))
-    return cut
-
-
-def _cut_video(video: Video, name: str, every: float, keep_all: bool, cut: Cut) -> None:
+def cut_video(video: Video, name: str, every: float, keep_all: bool, cut: Cut) -> None:
     recent: deque[float] = deque(maxlen=2 * AROUND + 1)
     waiting: deque[tuple[float, Array, float]] = deque()
     kept: deque[Array] = deque(maxlen=REMEMBERED)

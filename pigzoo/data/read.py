@@ -20,9 +20,11 @@ SHOWN = 10
 
 
 def read_dataset(data: PathLike | Dataset, strict: bool = True) -> Dataset:
-    """Read a YOLO, COCO or Pascal VOC set from its folder, its YAML or its JSON.
+    """Read a YOLO, COCO or Pascal VOC set.
 
-    Errors raise, and warnings are logged; without `strict`, both are only listed in `Dataset.problems`.
+    Args:
+        data: Its folder, its YAML or its JSON. A `Dataset` is returned as it is.
+        strict: Raise errors and log warnings. Otherwise both are only listed in `Dataset.problems`.
     """
     if isinstance(data, Dataset):
         return data

@@ -6,24 +6,25 @@ import logging
 import math
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
 from .. import hardware
+from ..behaviour.zones import Drawing, Zones, places_of
 from ..data.dataset import Dataset, Sample
 from ..data.duplicates import fingerprints
 from ..data.mixture import Mixture
 from ..data.read import read_dataset
 from ..data.stills import Still, gather, most_varied_first
 from ..data.write import unique_names, write_dataset
-from ..errors import require
-from ..files import PathLike, output_folder, read_yaml, require_empty
+from ..errors import one_of, require
+from ..files import output_folder, require_empty
 from ..inference.predictor import Predictor
 from ..inference.teacher import Teacher
 from ..media.images import SUFFIXES, read_header
@@ -32,11 +33,13 @@ from ..models import checkpoint
 from ..models.detector import Detector
 from ..models.factory import load
 from ..models.transfer import transfer
-from ..models.zoo import DEFAULT_MODEL, DEFAULT_TEACHER
-from ..monitoring.zones import Layout, check_cameras
 from ..reports.adaptation import write_report
 from ..training.adaptation import RECIPE, adaptation_mixture, adapted_classes
 from ..training.loop import BEST, Trainer
+from .analyse import stated_mapping
+from .options import takes
+from .options.learning import AdaptOptions
+from .options.shared import Stated
 
 log = logging.getLogger(__name__)
 
@@ -79,48 +82,30 @@ class Adapted:
         )
 
 
-def adapt(
-    sources: Sources,
-    weights: Detector | PathLike = DEFAULT_MODEL,
-    *,
-    out: PathLike,
-    minutes: float = 10.0,
-    zones: Mapping[str, Any] | PathLike | None = None,
-    corrected: Sources = (),
-    teacher: Teacher | PathLike = DEFAULT_TEACHER,
-    device: str | None = None,
-    precision: str = "auto",
-) -> Adapted:
+@takes(AdaptOptions)
+def adapt(options: AdaptOptions) -> Adapted:
     """Have the teacher label varied frames of a farm, and fine-tune a small model on them.
-
-    Args:
-        sources: Videos, pictures or folders of them. Each is a camera, which NAME=SOURCE names.
-        weights: The model to start from: a model, a checkpoint or a zoo name. It is never changed.
-        out: A new folder for best.safetensors, report.html and the model-labelled dataset.
-        minutes: The time for all of it.
-        zones: Polygons as for `monitor`, or their YAML file. Pigs outside the pen are not taught.
-        corrected: Datasets of frames that a person has corrected. Their train splits count for more.
-        teacher: A `Teacher`, or the checkpoint or zoo name of its detector. The default downloads DINOv2, once.
-        device: cpu, cuda, cuda:N or mps. The default is the fastest there is.
-        precision: The default is the fastest type that keeps accuracy.
 
     Example:
         >>> adapted = pigzoo.adapt("recordings", out="my-farm")
         >>> pigzoo.monitor("recordings", adapted.best, out="week1")
     """
+    device = options.device
+    precision = options.precision
     began = time.monotonic()
-    require(0 < minutes < math.inf, f"--minutes must be more than 0, not {minutes}")
-    seconds = 60 * minutes
-    folder = output_folder(out, "adapt")
+    require(0 < options.minutes < math.inf, f"--minutes must be more than 0, not {options.minutes}")
+    seconds = 60 * options.minutes
+    folder = output_folder(options.out, "adapt")
     require_empty(folder)
-    cameras = _cameras(sources, folder)
-    polygons = _polygons(zones, list(cameras))
-    checked = [read_dataset(data) for data in as_list(corrected)]
-    student = load(weights)
+    cameras = _cameras(options.sources, folder)
+    drawings = _drawings(options.zones, cameras)
+    checked = [read_dataset(data) for data in as_list(options.corrected)]
+    student = load(options.weights)
+    teacher = options.teacher
     if not isinstance(teacher, Teacher):
         teacher = Teacher(teacher, device=device, precision=precision)
 
-    wanted = int(np.clip(FRAMES_A_MINUTE * minutes, 3 * FEWEST_FRAMES, MOST_FRAMES))
+    wanted = int(np.clip(FRAMES_A_MINUTE * options.minutes, 3 * FEWEST_FRAMES, MOST_FRAMES))
     failed: list[str] = []
     stills = gather(cameras, CHOICE * wanted, began + GATHERED_BY * seconds, failed)
     already_labelled = fingerprints([sample.path for dataset in checked for sample in dataset.samples])
@@ -133,10 +118,10 @@ def adapt(
 
     with tempfile.TemporaryDirectory() as scratch:
         log.info(f"The teacher is labelling up to {len(stills)} frames")
-        samples = _label(stills, teacher, polygons, Path(scratch), began + LABELLED_BY * seconds)
+        samples = _label(stills, teacher, drawings, Path(scratch), began + LABELLED_BY * seconds)
         require(
             any((~sample.crowd).any() for sample in samples),
-            f"The teacher found no pig in {len(samples)} frames" + (" within the zones" if zones else ""),
+            f"The teacher found no pig in {len(samples)} frames" + (" within the zones" if options.zones else ""),
         )
         labelled = Dataset(folder / "dataset", "coco", teacher.label_classes, {"train": samples}, model_labelled=True)
         write_dataset(labelled, labelled.root, "coco")
@@ -176,30 +161,30 @@ def _cameras(sources: Sources, out: Path) -> dict[str, list[Path]]:
     return cameras
 
 
-def _polygons(zones: Mapping[str, Any] | PathLike | None, cameras: list[str]) -> dict[str, Layout]:
-    stated = zones or {}
-    if not isinstance(stated, Mapping):
-        stated = read_yaml(Path(stated))
-    check_cameras(stated, cameras)
-    return {camera: Layout.of(stated, camera) for camera in cameras}
+def _drawings(stated: Stated | None, cameras: Collection[str]) -> dict[str, Drawing]:
+    zones = Zones.of(stated_mapping(stated) if stated else {})
+    for name in zones.cameras:
+        one_of(name, cameras, "camera in the zones:")
+    return {camera: zones.drawing_for([camera]) for camera in cameras}
 
 
 def _label(
-    stills: Sequence[Still], teacher: Teacher, polygons: Mapping[str, Layout], folder: Path, deadline: float
+    stills: Sequence[Still], teacher: Teacher, drawings: Mapping[str, Drawing], folder: Path, deadline: float
 ) -> list[Sample]:
     names = unique_names([Path(still.camera, still.name) for still in stills])
     samples: list[Sample] = []
+    sizes = defaultdict(list)
     for still, name in tqdm(list(zip(stills, names, strict=True)), unit="frame", leave=False, disable=None):
         if time.monotonic() > deadline and len(samples) >= FEWEST_FRAMES:
             break
         path = folder / name
         path.write_bytes(still.jpeg)
         width, height, _ = read_header(path)
-        layout = polygons[still.camera]
-        layout.check((width, height), still.camera)
+        sizes[still.camera].append((width, height))
+        layout = drawings[still.camera].layout(sizes[still.camera])
         boxed = teacher.add_boxes(Sample.unlabelled(path, width, height))
         # A neighbour's pig is still a pig, so it is ignored, and not taught as background.
-        outside = ~layout.counted(boxed.xyxy, (width, height))
+        outside = ~layout.counted(places_of(boxed.xyxy, (width, height)))
         samples.append(teacher.name_pigs(replace(boxed, crowd=boxed.crowd | outside)))
     return samples
 

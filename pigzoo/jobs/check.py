@@ -1,52 +1,40 @@
 """`pigzoo.check`: a dataset's findings, and a contact sheet of its labels."""
 
 import logging
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from ..data.check import Findings, inspect
-from ..data.classes import ClassEdits, Renames
+from ..data.classes import ClassEdits
 from ..data.dataset import Dataset, Problem
 from ..data.read import read_dataset
 from ..errors import PigzooError
-from ..ethogram import Meanings
-from ..files import PathLike
 from ..media.drawing import colour, contact_sheet, draw_boxes, preview
 from ..media.images import write_jpeg
+from .options import takes
+from .options.data import CheckOptions
 
 log = logging.getLogger(__name__)
 
 SHEET_IMAGES = 24
 
 
-def check(
-    data: PathLike,
-    *,
-    out: PathLike | None = None,
-    duplicates: bool = True,
-    rename: Renames = (),
-    drop: Sequence[str] = (),
-    ethogram: Meanings | None = None,
-) -> Findings:
-    """Count a dataset's images and boxes, and list every problem. Errors are listed too, not raised.
-
-    out: a folder for contact_sheet.jpg.
-    duplicates: look for near-duplicate frames across splits, which means decoding every image.
-    """
+@takes(CheckOptions)
+def check(options: CheckOptions) -> Findings:
+    """Count a dataset's images and boxes, and list every problem. Errors are listed too, not raised."""
     try:
-        dataset = read_dataset(data, strict=False)
+        dataset = read_dataset(options.data, strict=False)
     except PigzooError as error:
-        return Findings(None, [], None, {}, [Problem("error", str(data), None, str(error))], [])
-    if rename or drop:
-        edits = ClassEdits.of(rename, drop)
+        return Findings(None, [], None, {}, [Problem("error", str(options.data), None, str(error))], [])
+    if options.rename or options.drop:
+        edits = ClassEdits.of(options.rename, options.drop)
         edits.check(dataset.classes)
         dataset = edits.apply(dataset)
-    if out is not None:
-        _contact_sheet(dataset, Path(out) / "contact_sheet.jpg")
-    return inspect(dataset, ethogram, duplicates)
+    if options.out is not None:
+        _contact_sheet(dataset, Path(options.out) / "contact_sheet.jpg")
+    return inspect(dataset, options.ethogram, options.duplicates)
 
 
 def _contact_sheet(dataset: Dataset, path: Path) -> None:

@@ -1,6 +1,6 @@
 """`pigzoo.explain`: where one or two models look when they name one pig's behaviour."""
 
-from collections.abc import Sequence
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,14 @@ import numpy as np
 from .. import boxes
 from ..boxes import Array
 from ..errors import one_of, require
-from ..files import PathLike
 from ..inference.gradcam import grad_cam
 from ..inference.predictor import Predictor
-from ..inference.preprocess import ImageLike, to_bgr
+from ..inference.preprocess import to_bgr
 from ..models.factory import load
 from ..models.zoo import DEFAULT_MODEL, name_of
 from ..reports.explanation import draw_explanation
+from .options import takes
+from .options.learning import ExplainOptions
 
 
 @dataclass(frozen=True)
@@ -28,41 +29,37 @@ class Explanation:
     scores: list[float]
 
 
-def explain(
-    image: ImageLike,
-    weights: Any = DEFAULT_MODEL,
-    *,
-    out: PathLike | None = None,
-    instance: int = 1,
-    box: Sequence[float] | None = None,
-    name: str | None = None,
-) -> Explanation:
-    """Grad-CAM for one instance, from one model or a list of two. `out` is a PNG, which gets a PDF beside it.
-
-    instance: which of the first model's boxes, counting from 1 for the most confident.
-    box: left, top, right and bottom in pixels, such as a true box, in place of `instance`.
-    name: the class to explain. The default is what the first model says there.
-    """
+@takes(ExplainOptions)
+def explain(options: ExplainOptions) -> Explanation:
+    """Grad-CAM for one instance, from one model or a list of two."""
+    if options.out is not None and isinstance(options.image, str | os.PathLike):
+        is_input = Path(options.out).with_suffix(".png").resolve() == Path(options.image).resolve()
+        require(not is_input, "--out would overwrite the image")
+    weights: Any = options.weights or DEFAULT_MODEL
+    name = options.name
     models = [load(one) for one in (weights if isinstance(weights, list | tuple) else [weights])]
     require(1 <= len(models) <= 2, "Give one model, or two to compare")
-    bgr = to_bgr(image)
+    bgr = to_bgr(options.image)
     found = Predictor(models[0], conf=0.001, device="cpu", precision="float32")(bgr)
-    if box is None:
-        require(
-            1 <= instance <= len(found), f"The model finds {len(found)} boxes here, so there is no instance {instance}"
-        )
-        target, index = found.xyxy[instance - 1], instance - 1
+    if options.box is None:
+        exists = 1 <= options.instance <= len(found)
+        require(exists, f"The model finds {len(found)} boxes here, so there is no instance {options.instance}")
+        index = options.instance - 1
+        target = found.xyxy[index]
     else:
-        target = boxes.clip(np.array(box, np.float32), bgr.shape[1], bgr.shape[0]) if len(box) == 4 else np.zeros(4)
-        require(boxes.area(target) > 0, f"{box} is no box within the image; give left, top, right and bottom in pixels")
+        mistake = f"{options.box} is no box within the image; give left, top, right and bottom in pixels"
+        require(len(options.box) == 4, mistake)
+        target = boxes.clip(np.array(options.box, np.float32), bgr.shape[1], bgr.shape[0])
+        require(boxes.area(target) > 0, mistake)
         require(len(found) or name, "The model finds nothing here; say which class to explain with --class")
-        index = int((boxes.iou(found.xyxy, target[None])[:, 0] ** 4 * found.confidence).argmax()) if len(found) else 0
+        likeness = boxes.iou(found.xyxy, target[None])[:, 0] ** 4 * found.confidence
+        index = int(likeness.argmax()) if len(found) else 0
     name = name or found.names[index]
     results = [grad_cam(m, bgr, target, m.classes.index(one_of(name, m.classes, "class"))) for m in models]
     explanation = Explanation(target, name, [heat for heat, _ in results], [score for _, score in results])
-    if out is not None:
+    if options.out is not None:
         panels = [
             (f"{name_of(model.spec)}: {score:.2f}", heat) for model, (heat, score) in zip(models, results, strict=True)
         ]
-        draw_explanation(bgr, target, name, panels, Path(out))
+        draw_explanation(bgr, target, name, panels, Path(options.out))
     return explanation

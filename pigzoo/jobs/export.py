@@ -17,7 +17,6 @@ from ..data.dataset import Dataset
 from ..data.read import read_dataset
 from ..errors import one_of, require
 from ..evaluation.metrics import Evaluation
-from ..files import PathLike
 from ..inference.predictor import Predictor
 from ..inference.preprocess import letterbox
 from ..media.images import read_image
@@ -30,6 +29,8 @@ from ..runtimes.registry import BACK_ENDS
 from ..runtimes.runtime import quietly
 from ..synthetic import drawn
 from .evaluate import evaluate
+from .options import takes
+from .options.deploying import ExportOptions
 
 FORMATS = {"onnx": ".onnx", "openvino": ".xml", "pt2": ".pt2"}
 CALIBRATION_FRAMES = 128
@@ -51,52 +52,53 @@ class Export:
         return str(self.path)
 
 
-def export(
-    model: Detector | PathLike,
-    out: PathLike | None = None,
-    *,
-    format: str | None = None,
-    int8: bool = False,
-    data: PathLike | None = None,
-    by: str = "class",
-    max_loss: float = 0.05,
-) -> Export:
-    """Write a model as "onnx", "openvino" or "pt2". The default follows the suffix of `out`.
+@takes(ExportOptions)
+def export(options: ExportOptions) -> Export:
+    """Write a model as onnx, openvino or pt2, and keep it only if it agrees with its source.
 
-    out: a file; for OpenVINO, an .xml file or a folder. The default lies beside the checkpoint's name.
-    data: frames to calibrate INT8 on (train), and to score the export on (val), `by` class or as in `evaluate`.
-    max_loss: an export that loses more mAP50-95 than this is not kept.
+    Example:
+        >>> pigzoo.export("run/best.safetensors", "pigs.onnx")
     """
-    kind = one_of(format or (out and export_format(Path(out))) or "onnx", FORMATS, "export format")
-    require(not int8 or data is not None, "INT8 is calibrated on your frames; give them with --data")
-    require(not int8 or kind != "pt2", "INT8 is for onnx and openvino")
-    stem = "model" if isinstance(model, Detector) else Path(model).stem
-    target = Path(out or f"{stem}{'_int8' * int8}{FORMATS[kind]}")
-    if target.is_dir() or (target.suffix.lower() != FORMATS[kind] and kind == "openvino" and not export_format(target)):
-        file = target / (MODEL_FILE if kind == "openvino" else f"{stem}{FORMATS[kind]}")
-    else:
-        file = target = target if target.suffix else target.with_suffix(FORMATS[kind])
-    require(
-        file.suffix.lower() == FORMATS[kind], f"The name of an {kind} export must end in {FORMATS[kind]}, not {out}"
-    )
-    source, dataset = copy.deepcopy(load(model)).cpu().eval(), read_dataset(data) if data is not None else None
-    before = evaluate(dataset, source, by=by, device="cpu", precision="float32") if dataset else None
+    named = export_format(Path(options.out)) if options.out else None
+    kind = one_of(options.format or named or "onnx", FORMATS, "export format")
+    require(not options.int8 or options.data is not None, "INT8 is calibrated on your frames; give them with --data")
+    require(not options.int8 or kind != "pt2", "INT8 is for onnx and openvino")
+    target, file = _destination(options, kind)
+    source = copy.deepcopy(load(options.model)).cpu().eval()
+    dataset = None if options.data is None else read_dataset(options.data)
+    calibration = _calibration(dataset, source.card.imgsz) if options.int8 and dataset else []
+    before = evaluate(dataset, source, by=options.by, device="cpu", precision="float32") if dataset else None
+    after = None
     file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".") as scratch:
         draft = Path(scratch) / file.name
-        errors = _write(source, kind, draft, _calibration(dataset, source.card.imgsz) if int8 and dataset else [])
-        after = evaluate(dataset, draft, by=by, device="cpu") if dataset else None
-        if before and after:
-            loss = before.map50_95 - after.map50_95
-            scores = f"{before.map50_95:.4f} to {after.map50_95:.4f}"
+        errors = _write(source, kind, draft, calibration)
+        if dataset and before:
+            after = evaluate(dataset, draft, by=options.by, device="cpu")
             require(
-                loss <= max_loss, f"The export takes mAP50-95 from {scores}, so it is not kept (--max-loss {max_loss})"
+                before.map50_95 - after.map50_95 <= options.max_loss,
+                f"The export takes mAP50-95 from {before.map50_95:.4f} to {after.map50_95:.4f}, "
+                f"so it is not kept (--max-loss {options.max_loss})",
             )
-            if int8 and after.split == "val":
+            if options.int8 and after.split == "val":
                 BACK_ENDS[kind].replace_card(draft, replace(source.card, threshold=after.threshold))
         for part in sorted(Path(scratch).iterdir()):
             part.replace(file.with_name(part.name))
     return Export(target if kind == "openvino" else file, *errors, before, after)
+
+
+def _destination(options: ExportOptions, kind: str) -> tuple[Path, Path]:
+    """What the user calls the export, which for OpenVINO may be a folder, and the file to write."""
+    suffix = FORMATS[kind]
+    stem = "model" if isinstance(options.model, Detector) else Path(options.model).stem
+    target = Path(options.out or f"{stem}{'_int8' if options.int8 else ''}{suffix}")
+    if kind == "openvino" and (target.is_dir() or not export_format(target)):
+        return target, target / MODEL_FILE
+    if target.is_dir():
+        return target, target / f"{stem}{suffix}"
+    file = target if target.suffix else target.with_suffix(suffix)
+    require(file.suffix.lower() == suffix, f"The name of an {kind} export must end in {suffix}, not {options.out}")
+    return file, file
 
 
 def _write(source: Detector, kind: str, file: Path, calibration: Sequence[Array]) -> tuple[float, float]:

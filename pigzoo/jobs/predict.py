@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
@@ -17,16 +16,16 @@ from ..data.dataset import Dataset, Sample
 from ..data.write import WRITERS, unique_names, write_dataset
 from ..detections import Detections
 from ..errors import PigzooError, one_of, require
-from ..files import PathLike, atomic, csv_rows, output_folder, require_empty
+from ..files import atomic, csv_rows, output_folder, require_empty
 from ..inference.postprocess import Candidates
 from ..inference.predictor import Predictor
 from ..media.drawing import annotate
 from ..media.images import SUFFIXES, read_image, write_jpeg
-from ..media.sources import VIDEO_SUFFIXES, Sources, as_list, files_in, is_stream
+from ..media.sources import VIDEO_SUFFIXES, as_list, files_in, is_stream
 from ..models.zoo import DEFAULT_MODEL, DEFAULT_TEACHER
-
-if TYPE_CHECKING:
-    from ..models.detector import Detector
+from .options import takes
+from .options.deploying import PredictOptions
+from .predictors import predictor_for
 
 log = logging.getLogger(__name__)
 
@@ -47,60 +46,43 @@ class Predictions:
         self.failed.append(str(error))
 
 
-def predict(
-    sources: Sources,
-    weights: Predictor | Detector | PathLike | None = None,
-    *,
-    out: PathLike | None = None,
-    conf: float | None = None,
-    images: bool = True,
-    labels: str | None = None,
-    teacher: bool = False,
-    every: float = 0,
-    video: bool = False,
-    device: str | None = None,
-    runtime: str = "auto",
-    precision: str = "auto",
-    imgsz: int | None = None,
-) -> Predictions:
+@takes(PredictOptions)
+def predict(options: PredictOptions) -> Predictions:
     """Write detections.csv and detections.json for images, videos and folders of them. A bad file is passed over.
 
-    weights: the default is epp_yolov8n, or with `teacher`, dinov2_pig.
-    teacher: use a `Teacher`, which is slow, and much better on a farm that the weights have not seen.
-    images: also write each image with its boxes drawn, under annotated/.
-    labels: "yolo", "voc" or "coco": also write the images and their boxes under dataset/, for correction.
-    every: seconds between the frames taken from a video; 0 takes them all.
-    video: also write each video with its boxes drawn, under annotated/.
+    Example:
+        >>> pigzoo.predict("frames", "run/best.safetensors", labels="yolo", out="pre")
     """
-    result = Predictions(output_folder(out, "predict"))
+    labels = options.labels
+    sources = as_list(options.sources)
+    result = Predictions(output_folder(options.out, "predict"))
     if labels:
         one_of(labels, WRITERS, "label format")
         require_empty(result.out / "dataset")
-    require(not any(map(is_stream, as_list(sources))), "A stream has no end; use `pigzoo monitor` for it")
-    listed = (file for source in as_list(sources) for file in files_in(source, SUFFIXES + VIDEO_SUFFIXES, result.out))
+    require(not any(map(is_stream, sources)), "A stream has no end; use `pigzoo monitor` for it")
+    listed = (file for source in sources for file in files_in(source, SUFFIXES + VIDEO_SUFFIXES, result.out))
     files = [file for file in dict.fromkeys(listed) if file.parent != result.out / "annotated"]
     require(files, "Name at least one image, video or folder")
-    if isinstance(weights, Predictor):
-        predictor = weights
-    elif teacher:
-        from ..inference.teacher import Teacher
-
-        predictor = Teacher(weights or DEFAULT_TEACHER, None, conf, device, runtime, precision, imgsz)
-    else:
-        predictor = Predictor(weights or DEFAULT_MODEL, conf, device, runtime, precision, imgsz)
+    predictor = _predictor(options)
     pictures = {file: result.out / "annotated" / name for file, name in zip(files, unique_names(files), strict=True)}
     videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
     stills = [file for file in files if file.suffix.lower() not in VIDEO_SUFFIXES]
     require(stills or not labels, "--labels is for images; cut them out of video with `pigzoo frames`")
     samples = []
     with _tables(result) as record:
-        for file, size, found in _stills(predictor, stills, pictures if images else {}, result):
+        for file, size, found in _stills(predictor, stills, pictures if options.images else {}, result):
             record(file, None, found)
             if labels:
                 samples.append(Sample.of(file, *size, found.xyxy, found.class_id))
         for file in videos:
             try:
-                _video(predictor, file, every, pictures[file].with_suffix(".mp4") if video else None, record)
+                _video(
+                    predictor,
+                    file,
+                    options.every,
+                    pictures[file].with_suffix(".mp4") if options.video else None,
+                    record,
+                )
             except PigzooError as error:
                 result.fail(error)
     if labels and samples:
@@ -108,6 +90,19 @@ def predict(
             Dataset(result.out, labels, predictor.classes, {"train": samples}), result.out / "dataset", labels
         )
     return result
+
+
+def _predictor(options: PredictOptions) -> Predictor:
+    weights = options.weights
+    if not options.teacher:
+        return predictor_for(weights or DEFAULT_MODEL, options, options.conf)
+    if isinstance(weights, Predictor):
+        raise PigzooError("With teacher=True, give weights and not a Predictor; or pass a pigzoo.Teacher")
+
+    from ..inference.teacher import Teacher
+
+    hardware = options.device, options.runtime, options.precision
+    return Teacher(weights or DEFAULT_TEACHER, None, options.conf, *hardware, options.imgsz)
 
 
 def _stills(

@@ -1,14 +1,10 @@
 """`pigzoo.prune` and `pigzoo.scan`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..data.mixture import mix, parts_in
 from ..errors import require
-from ..evaluation.metrics import Evaluation
-from ..files import PathLike
 from ..inference.latency import latencies_ms
 from ..models.checkpoint import save
 from ..models.complexity import gflops
@@ -18,7 +14,10 @@ from ..pruning.budget import prune_to
 from ..pruning.sensitivity import Bench, Trial
 from ..pruning.surgery import narrow
 from ..reports.scores import SCORE_HEADER, SCORE_KEYS
-from ..reports.tables import Table, percent
+from ..reports.tables import Cell, Table, percent
+from ..training.recipe import Recipe
+from .options import takes
+from .options.deploying import PruneOptions, ScanOptions
 from .train import train
 
 
@@ -29,104 +28,122 @@ class Pruned:
     """Size, measured latency and any validation scores: of the parent, the pruned model and the control."""
 
 
-def prune(
-    weights: Detector | PathLike,
-    out: PathLike | None = None,
-    *,
-    region: str | None = None,
-    hidden: int | None = None,
-    flops: float | None = None,
-    latency: float | None = None,
-    data: Any = None,
-    epochs: int = 0,
-    distil: bool = False,
-    control: bool = False,
-    device: str | None = None,
-    **training: Any,
-) -> Pruned:
-    """Narrow one `region` to `hidden` channels, or all regions to a budget. The source is never changed.
+@takes(PruneOptions)
+def prune(options: PruneOptions) -> Pruned:
+    """Narrow one `region` to `hidden` channels, or all regions to a budget. With `epochs`, train it again.
 
-    flops: the share of the parent's FLOPs to keep, such as 0.8. latency: milliseconds a frame on this computer.
-    data: with it, batch norms and the threshold are measured again. A budget and recovery need it.
-    epochs: of recovery training, which goes on after a kill. `training` is passed to `train`.
-    distil: also learn from the parent during recovery.
-    control: train the parent for as many more epochs, to tell what pruning does from what more training does.
+    The training options are those of that recovery, which goes on after a kill.
+
+    Example:
+        >>> pigzoo.prune("run/best.safetensors", "small.safetensors", flops=0.8, data="pens", epochs=30)
     """
-    budgeted = flops is not None or latency is not None
-    by_hand = region is not None and hidden is not None
+    _check(options)
+    parent = narrow(load(options.weights), {})
+    bench = None
+    if options.data is not None:
+        bench = Bench(parent, mix(parts_in(options.data), classes=parent.ethogram), options.device)
+    model = _cut(options, parent, bench)
+    models = {"parent": parent, "pruned": model}
+    if options.epochs:
+        model = _trained(options, model, "recovery", teacher=parent if options.distil else None)
+        models["pruned and recovered"] = model
+        if options.control:
+            models["parent, trained as long"] = _trained(options, parent, "control")
+    if options.out is not None:
+        save(model, options.out)
+    return Pruned(model, _table(models, bench, options.device))
+
+
+def _check(options: PruneOptions) -> None:
+    has_budget = options.flops is not None or options.latency is not None
+    by_hand = options.region is not None or options.hidden is not None
+    is_complete = options.region is not None and options.hidden is not None
     require(
-        by_hand != budgeted and (by_hand or region is hidden),
+        by_hand != has_budget and by_hand == is_complete,
         "Give --region with --hidden, or else --flops or --latency",
     )
-    require(flops is None or 0 < flops < 1, f"--flops is the share to keep, between 0 and 1, not {flops}")
-    require(data is not None or not (budgeted or epochs), "A budget and recovery both need --data")
-    require(epochs or not (distil or control or training), "Training options need --epochs")
-    require(out is not None or not epochs, "Recovery needs --out")
-    require(out is None or not Path(out).exists(), f"{out} exists already; choose another --out")
-    parent = narrow(load(weights), {})
-    bench = None if data is None else Bench(parent, mix(parts_in(data), classes=parent.ethogram), device)
-    cut = Path(f"{out}.runs") / "cut.safetensors"
-    if epochs and cut.exists():
-        model = load(cut)
-        same = model.card.notes.get("asked") == [str(weights), region, hidden, flops, latency]
-        require(same or isinstance(weights, Detector), f"{cut.parent} is from another pruning; choose another --out")
-    elif bench and budgeted:
-        model = prune_to(bench, flops, latency)
+    if options.flops is not None:
+        require(0 < options.flops < 1, f"--flops is the share to keep, between 0 and 1, not {options.flops}")
+    if has_budget or options.epochs:
+        require(options.data is not None, "A budget and recovery both need --data")
+    if options.epochs:
+        require(options.out is not None, "Recovery needs --out")
+        Recipe().changed(options.settings())
     else:
-        model = narrow(parent, {str(region): int(hidden or 0)})
-        model = bench.renormed(model) if bench else model
-    models = {"parent": parent, "pruned": model}
-    if epochs:
-        model.card.notes["asked"] = [
-            str(weights) if not isinstance(weights, Detector) else "",
-            region,
-            hidden,
-            flops,
-            latency,
-        ]
-        save(model, cut)
-        shared: dict[str, Any] = {
-            "epochs": epochs,
-            "imgsz": parent.card.imgsz,
-            "device": device,
-            "resume": True,
-        } | training
-        run = train(data, model, out=cut.with_name("recovery"), teacher=parent if distil else None, **shared)
-        models["pruned and recovered"] = model = load(run)
-        if control:
-            models["parent, trained as long"] = load(train(data, parent, out=cut.with_name("control"), **shared))
-    scores = [bench.validate(one) if bench else None for one in models.values()]
-    if out is not None:
-        save(model, out)
-    return Pruned(model, _table(models, scores, device))
+        settings = options.settings().keys() - {"epochs"}
+        for_training = options.distil or options.control or options.recipe or options.workers or settings
+        require(not for_training and options.precision == "auto", "Training options need --epochs")
+    if options.out is not None:
+        require(not Path(options.out).exists(), f"{options.out} exists already; choose another --out")
 
 
-def _table(models: dict[str, Detector], scores: Sequence[Evaluation | None], device: str | None) -> Table:
-    rows = []
-    for (name, model), ms, result in zip(
-        models.items(), latencies_ms(list(models.values()), device), scores, strict=True
-    ):
-        size = sum(parameter.numel() for parameter in model.parameters()), round(gflops(model), 3), round(ms, 2)
-        rows.append([name, *size, *(percent(getattr(result, key)) for key in SCORE_KEYS if result)])
-    header = "Model", "Parameters", "GFLOPs", "Latency (ms)", *(SCORE_HEADER if scores[0] else ())
-    parent, pruned = models["parent"].spec.widths, models["pruned"].spec.widths
-    cuts = ", ".join(
-        f"{region} {parent[region]} to {width}" for region, width in pruned.items() if width != parent[region]
+def _cut(options: PruneOptions, parent: Detector, bench: Bench | None) -> Detector:
+    """The narrowed model. Before a recovery it is kept, so that the same command goes on with the same cut."""
+    kept = Path(f"{options.out}.runs") / "cut.safetensors"
+    is_model = isinstance(options.weights, Detector)
+    asked = ["" if is_model else str(options.weights), options.region, options.hidden, options.flops, options.latency]
+    if options.epochs and kept.exists():
+        model = load(kept)
+        is_same = is_model or model.card.notes.get("asked") == asked
+        require(is_same, f"{kept.parent} is from another pruning; choose another --out")
+        return model
+    if options.region is not None and options.hidden is not None:
+        model = narrow(parent, {options.region: options.hidden})
+        if bench:
+            model = bench.renormed(model)
+    else:
+        assert bench is not None
+        model = prune_to(bench, options.flops, options.latency)
+    if options.epochs:
+        model.card.notes["asked"] = asked
+        save(model, kept)
+    return model
+
+
+def _trained(options: PruneOptions, model: Detector, name: str, teacher: Detector | None = None) -> Detector:
+    run = train(
+        options.data,
+        model,
+        out=Path(f"{options.out}.runs") / name,
+        resume=True,
+        teacher=teacher,
+        recipe=options.recipe,
+        set={"imgsz": model.card.imgsz} | options.settings(),
+        device=options.device,
+        precision=options.precision,
+        workers=options.workers,
     )
-    note = f"Hidden channels: {cuts or 'unchanged'}. GFLOPs at 640x640; latency for a 1080p frame, measured here."
-    return Table("Pruning, on the val split" if scores[0] else "Pruning", header, rows, note)
+    return load(run)
 
 
-def scan(
-    weights: Detector | PathLike,
-    data: Any,
-    *,
-    region: str | None = None,
-    hidden: Sequence[int] = (),
-    device: str | None = None,
-) -> list[Trial]:
+def _table(models: dict[str, Detector], bench: Bench | None, device: str | None) -> Table:
+    header = ["Model", "Parameters", "GFLOPs", "Latency (ms)"]
+    if bench:
+        header += SCORE_HEADER
+    rows = []
+    latencies = latencies_ms(list(models.values()), device)
+    for (name, model), milliseconds in zip(models.items(), latencies, strict=True):
+        parameters = sum(parameter.numel() for parameter in model.parameters())
+        row: list[Cell] = [name, parameters, round(gflops(model), 3), round(milliseconds, 2)]
+        if bench:
+            scores = bench.validate(model)
+            row += [percent(getattr(scores, key)) for key in SCORE_KEYS]
+        rows.append(row)
+
+    before = models["parent"].spec.widths
+    after = models["pruned"].spec.widths
+    cuts = [f"{region} {before[region]} to {width}" for region, width in after.items() if width != before[region]]
+    changes = ", ".join(cuts) or "unchanged"
+    note = f"Hidden channels: {changes}. GFLOPs at 640x640; latency for a 1080p frame, measured here."
+    return Table("Pruning, on the val split" if bench else "Pruning", header, rows, note)
+
+
+@takes(ScanOptions)
+def scan(options: ScanOptions) -> list[Trial]:
     """What cuts cost on validation, parent first: an eighth off every region, or one `region` at several widths."""
-    require(region or not hidden, "--hidden needs --region")
-    parent = load(weights)
-    bench = Bench(parent, mix(parts_in(data), classes=parent.ethogram), device)
-    return bench.sweep(region, hidden) if region else bench.scan()
+    require(options.region or not options.hidden, "--hidden needs --region")
+    parent = load(options.weights)
+    bench = Bench(parent, mix(parts_in(options.data), classes=parent.ethogram), options.device)
+    if options.region:
+        return bench.sweep(options.region, options.hidden)
+    return bench.scan()

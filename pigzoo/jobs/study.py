@@ -1,21 +1,18 @@
 """`pigzoo.study`: a paper's whole experiment, from a dataset to its tables."""
 
 import logging
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from .. import hardware
-from ..data.classes import ClassEdits, Renames
+from ..data.classes import ClassEdits
 from ..data.dataset import Dataset
 from ..data.mixture import Part, mix, with_validation
 from ..data.read import read_dataset
 from ..data.split import divide
 from ..errors import one_of, require
-from ..ethogram import Meanings
 from ..evaluation.metrics import Evaluation
-from ..files import PathLike, write_csv
+from ..files import write_csv
 from ..models.detector import Detector
 from ..models.factory import load
 from ..pruning.sensitivity import Bench
@@ -25,8 +22,11 @@ from ..reports.tables import Table
 from ..studies.estimate import seconds_to_train
 from ..studies.protocol import ABLATIONS, Protocol, Result, trainings
 from ..training.batches import Batches
-from ..training.recipe import recipe_named
+from ..training.recipe import Recipe, recipe_named
 from .evaluate import evaluate
+from .options import takes
+from .options.learning import StudyOptions
+from .options.shared import pairs
 from .train import train
 
 log = logging.getLogger(__name__)
@@ -34,94 +34,66 @@ log = logging.getLogger(__name__)
 SET_ASIDE = 0.15
 
 
-def study(
-    paper: str,
-    data: PathLike,
-    *,
-    out: PathLike | None = None,
-    seeds: Sequence[int] = (42,),
-    init: PathLike = "none",
-    recipe: str | None = None,
-    estimate: bool = False,
-    group: str | None = None,
-    detections: Mapping[str, PathLike] | None = None,
-    val_detections: Mapping[str, PathLike] | None = None,
-    rename: Renames = (),
-    drop: Sequence[str] = (),
-    ethogram: Meanings | None = None,
-    device: str | None = None,
-    precision: str = "auto",
-    workers: int | None = None,
-    **settings: Any,
-) -> dict[str, Table]:
-    """Run the experiment of "epp" or "dm_gd", and write report.html and tables/. The same call goes on after a kill.
-
-    init: what every row starts from. recipe: the default is the paper's; `settings` change it, as in `train`.
-    estimate: only log how long it would take, and write split.csv.
-    detections, val_detections: other detectors' COCO results on test and on val, by name, to add as rows.
-    """
-    folder, seeds = Path(out or f"runs/study-{one_of(paper, ABLATIONS, 'paper')}"), list(dict.fromkeys(seeds))
-    plan = recipe_named(recipe or one_of(paper, ABLATIONS, "paper")).changed(settings)
+@takes(StudyOptions)
+def study(options: StudyOptions) -> dict[str, Table]:
+    """Run the experiment of "epp" or "dm_gd", and write report.html and tables/. The same call goes on after a kill."""
+    paper = one_of(options.paper, ABLATIONS, "paper")
+    folder = Path(options.out or f"runs/study-{paper}")
+    seeds = list(dict.fromkeys(options.seeds))
+    settings = options.settings()
+    recipe = options.recipe or paper
+    plan = (recipe if isinstance(recipe, Recipe) else recipe_named(recipe)).changed(settings)
     require(
         seeds and "seed" not in settings and not plan.minutes, "A study takes --seeds and --epochs, not seed or minutes"
     )
-    source, edits = read_dataset(data), ClassEdits.of(rename, drop)
+    source = read_dataset(options.data)
+    edits = ClassEdits.of(options.rename, options.drop)
     edits.check(source.classes)
-    source, split_note = _three_splits(source, group)
+    source, split_note = _three_splits(source, options.group)
     dataset = edits.apply(source)
-    mixture = mix([Part(dataset)], meanings=ethogram)
-    for name in val_detections or ():
-        one_of(name, detections or (), "detector in --val-detections:")
-    others = [
-        Result(
-            name,
-            [
-                evaluate(
-                    source,
-                    split="test",
-                    detections=file,
-                    val_detections=(val_detections or {}).get(name),
-                    rename=rename,
-                    drop=drop,
-                )
-            ],
-        )
-        for name, file in (detections or {}).items()
-    ]
-    if estimate or not (folder / "split.csv").exists():
+    mixture = mix([Part(dataset)], meanings=options.ethogram)
+    others = _other_detectors(options, source)
+    if options.estimate or not (folder / "split.csv").exists():
         write_csv(
             folder / "split.csv",
             ("split", "image"),
             [(name, s.path) for name, part in dataset.splits.items() for s in part],
         )
 
-    names, batches, chosen = trainings(paper), Batches(mixture, plan), hardware.choose_device(device)
-    pace = {name: seconds_to_train(name, mixture, batches, chosen, precision) for name in dict.fromkeys(names)}
+    names, batches, chosen = trainings(paper), Batches(mixture, plan), hardware.choose_device(options.device)
+    pace = {name: seconds_to_train(name, mixture, batches, chosen, options.precision) for name in dict.fromkeys(names)}
     minutes = len(seeds) * sum(pace[name] for name in names) / 60
     took = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(minutes, 1):.0f} minutes"
     log.info(f"Estimated time: about {took} for {len(names) * len(seeds)} trainings of {plan.epochs} epochs")
     del batches
-    if estimate:
+    if options.estimate:
         return {}
 
     def run(name: str, model: str | Detector, seed: int) -> Detector:
         log.info(f"\n{name}, seed {seed}")
-        options: dict[str, Any] = {"ethogram": ethogram, "device": device, "precision": precision, "workers": workers}
-        start = init if isinstance(model, str) else None
-        where = folder / "runs" / f"{name}-seed{seed}"
-        return load(
-            train(dataset, model, out=where, init=start, recipe=replace(plan, seed=seed), resume="same", **options)
+        trained = train(
+            dataset,
+            model,
+            out=folder / "runs" / f"{name}-seed{seed}",
+            init=options.init if isinstance(model, str) else None,
+            recipe=replace(plan, seed=seed),
+            resume="same",
+            ethogram=options.ethogram,
+            device=options.device,
+            precision=options.precision,
+            workers=options.workers,
         )
+        return load(trained)
 
     def score(model: Detector, split: str) -> Evaluation:
-        return evaluate(dataset, model, split=split, device=device, precision=precision)
+        return evaluate(dataset, model, split=split, device=options.device, precision=options.precision)
 
     results = replace(
-        Protocol(paper, seeds, plan.epochs, run, score, lambda model: Bench(model, mixture, device)).run(),
+        Protocol(paper, seeds, plan.epochs, run, score, lambda model: Bench(model, mixture, options.device)).run(),
         others=others,
     )
-    began = "from scratch" if init == "none" else f"from {Path(init).name}"
-    how = f"Trained {began} at {plan.imgsz} px with the {recipe or paper} recipe"
+    began = "from scratch" if options.init == "none" else f"from {Path(options.init).name}"
+    how = f"Trained {began} at {plan.imgsz} px with the {recipe if isinstance(recipe, str) else 'given'} recipe"
     note = f"{how}; means over {len(seeds)} seed(s). {split_note}".strip()
     tables = study_tables(results, note)
     for name, table in tables.items():
@@ -133,6 +105,25 @@ def study(
     subtitle = "Parameters and GFLOPs follow the paper's convention, at 640×640. Thresholds are chosen on val."
     log.info(f"Wrote {write_report(results.final.scores[0], folder, title, subtitle, list(tables.values()), heading)}")
     return tables
+
+
+def _other_detectors(options: StudyOptions, dataset: Dataset) -> list[Result]:
+    on_test = pairs(options.detections, "--detections")
+    on_val = pairs(options.val_detections, "--val-detections")
+    for name in on_val:
+        one_of(name, on_test, "detector in --val-detections:")
+    results = []
+    for name, file in on_test.items():
+        scores = evaluate(
+            dataset,
+            split="test",
+            detections=file,
+            val_detections=on_val.get(name),
+            rename=options.rename,
+            drop=options.drop,
+        )
+        results.append(Result(name, [scores]))
+    return results
 
 
 def _three_splits(dataset: Dataset, group: str | None) -> tuple[Dataset, str]:

@@ -19,7 +19,14 @@ EXTRA = "extra/"
 
 
 def save(model: Detector, path: PathLike, half: bool = False, extra: Mapping[str, Tensor] | None = None) -> Path:
-    """Write a checkpoint atomically. `half` stores the convolutions' weights in float16."""
+    """Write a checkpoint, so that a kill leaves the old file or the new one.
+
+    Args:
+        model: A model that has not been fused.
+        path: The .safetensors file to write.
+        half: Store the large tensors in float16, which halves the file.
+        extra: Other tensors to keep beside the model's, such as an optimiser's.
+    """
     require(not model.fused, "A fused model has lost its batch norms; save it before fusing, or use pigzoo.export")
     write_bytes(Path(path), to_bytes(model, half, extra))
     return Path(path)

@@ -12,9 +12,10 @@ from torch import Tensor
 
 from ..errors import PigzooError, require
 from ..ethogram import Ethogram
-from ..files import MEGABYTE, PathLike
+from ..files import MEGABYTE
 from . import checkpoint
 from .card import MAX_IMGSZ, Card
+from .detector import Detector
 from .spec import Spec
 
 # The numbered layers of the papers' Figure 3, by the name of their class in the file, and where each goes.
@@ -101,14 +102,11 @@ def _translate(stored: Any) -> tuple[Card, dict[str, Tensor]]:
     ), tensors
 
 
-def convert(file: PathLike, out: PathLike) -> Path:
-    """Write an Ultralytics YOLOv8 n or s detection checkpoint as a pigzoo checkpoint. It keeps its own licence."""
-    require(not Path(out).exists(), f"{out} exists already; choose another --out")
-    stored = _unpickle(Path(file))
+def from_ultralytics(file: Path) -> Detector:
+    stored = _unpickle(file)
     try:
-        model = checkpoint.assemble(*_translate(stored), "its widths or depths differ")
+        return checkpoint.assemble(*_translate(stored), "its widths or depths differ")
     except PigzooError as error:
         raise PigzooError(f"{file} is another architecture: {error}. {_WANTED}.") from None
     except (AttributeError, KeyError, TypeError, RecursionError) as error:
         raise PigzooError(f"{file} is not an Ultralytics checkpoint. {_WANTED}.") from error
-    return checkpoint.save(model, out)

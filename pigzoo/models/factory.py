@@ -24,10 +24,16 @@ def build(
 ) -> Detector:
     """Build a zoo model.
 
-    classes: class names, a count, or the preset "epp" or "dm_gd". The default is the model's paper's.
-    pretrained: load the shipped weights, with the classes that they know.
-    ethogram: your own meanings for class names, as a mapping or a YAML file.
-    options: other parts (scale, backbone, c2f, plc, attention, neck, head, hidden), as in `Spec`.
+    Args:
+        name: A name from `list_models`, or a `Spec`.
+        classes: Class names, a count, or the preset "epp" or "dm_gd". The default is the model's paper's.
+        pretrained: Load the shipped weights, with the classes that they know.
+        ethogram: Your own meanings for class names, as a mapping or a YAML file.
+        options: Other parts (scale, backbone, c2f, plc, attention, neck, head, hidden), as in `Spec`.
+
+    Example:
+        >>> model = pigzoo.build("epp_yolov8n", pretrained=True)
+        >>> model = pigzoo.build("dm_gd_yolo", ["lying", "standing"], attention="ema")
     """
     spec = (name if isinstance(name, Spec) else entry(name).spec).changed(**options)
     if not pretrained:
@@ -44,7 +50,11 @@ def build(
 
 
 def load(weights: PathLike | Detector) -> Detector:
-    """The model in a checkpoint, or a zoo name's shipped weights, on the CPU in evaluation mode."""
+    """Open a trained model, on the CPU and in evaluation mode.
+
+    Args:
+        weights: A checkpoint, or a zoo name with shipped weights. A model is returned as it is.
+    """
     if isinstance(weights, Detector):
         return weights
     path = locate(weights)

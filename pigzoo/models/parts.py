@@ -17,8 +17,10 @@ PARTS: dict[str, dict[str, Callable[..., Any]]] = {"backbone": {}, "c2f": {}, "a
 def register_part(kind: str, name: str) -> Callable[[Maker], Maker]:
     """Decorate a module class or a function, so that `build(..., **{kind: name})` uses it.
 
-    It is called as: backbone `(spec)`, c2f and attention `(channels)`, neck `(channels, spec)`,
-    head `(channels, ethogram)`.
+    Args:
+        kind: What it is, which says how it is called: backbone `(spec)`, c2f or attention `(channels)`,
+            neck `(channels, spec)`, or head `(channels, ethogram)`.
+        name: What a `Spec` calls it.
     """
 
     def register(maker: Maker) -> Maker:

@@ -43,7 +43,14 @@ def list_models() -> list[str]:
 
 
 def register_model(name: str, spec: Spec, classes: Classes = "epp", summary: str = "") -> None:
-    """Give a spec of your own a name that `build` and `train` take."""
+    """Give a spec of your own a name that `build` and `train` take.
+
+    Args:
+        name: The new name.
+        spec: The parts that the model is made of.
+        classes: The classes that `build` gives it by default.
+        summary: Its line in `pigzoo models`.
+    """
     require(name not in ZOO or ZOO[name].spec == spec, f"The zoo already has a different model called {name!r}")
     ZOO[name] = Entry(spec, classes, summary)
 

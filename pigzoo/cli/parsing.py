@@ -1,0 +1,59 @@
+"""The `pigzoo` program, and how a job's options become its command line."""
+
+import inspect
+from collections.abc import Callable
+from inspect import Parameter as Argument
+from itertools import count
+from typing import Any, get_origin
+
+from cyclopts import App, Parameter
+
+from .. import __version__
+from ..jobs.options import described
+
+app = App(
+    name="pigzoo",
+    help="Pig behaviour from pen cameras. To see it all work, run `pigzoo demo`.",
+    version=__version__,
+    suppress_keyboard_interrupt=False,
+    default_parameter=Parameter(negative_iterable=(), consume_multiple=True),
+)
+_places = count()
+
+Command = Callable[..., None]
+
+
+def command(kind: Any = None, positional: int = 1) -> Callable[[Command], Command]:
+    """Register `function(options, **its_own_flags)` as a command whose arguments are the fields of `kind`.
+
+    Args:
+        kind: A dataclass of options, or None for a command that has none.
+        positional: How many of its first fields are typed without a name. A list takes any number of words.
+    """
+
+    def register(function: Command) -> Command:
+        app.command(_with_options(function, kind, positional) if kind else function, sort_key=next(_places))
+        return function
+
+    return register
+
+
+def _with_options(function: Command, kind: Any, positional: int) -> Command:
+    fields = list(inspect.signature(kind).parameters.values())
+    own_flags = list(inspect.signature(function).parameters.values())[1:]
+    takes_list = positional == 1 and get_origin(fields[0].annotation) is list
+
+    def run(*words: Any, **named: Any) -> None:
+        flags = {flag.name: named.pop(flag.name) for flag in own_flags if flag.name in named}
+        options = kind(list(words), **named) if takes_list else kind(*words, **named)
+        function(options, **flags)
+
+    if takes_list:
+        first = [Argument(fields[0].name, Argument.VAR_POSITIONAL, annotation=str)]
+    else:
+        first = [field.replace(kind=Argument.POSITIONAL_ONLY) for field in fields[:positional]]
+    others = [field.replace(kind=Argument.KEYWORD_ONLY) for field in fields[positional:]]
+    run.__signature__ = inspect.Signature([*first, *others, *own_flags])  # type: ignore[attr-defined]
+    run.__name__ = function.__name__
+    run.__doc__ = f"{inspect.getdoc(function)}\n\n{described(kind)}"
+    return run

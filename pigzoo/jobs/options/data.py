@@ -1,0 +1,49 @@
+"""The options of the jobs that prepare data."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from .shared import Classes, Edits, File, Flag, LabelFormat, Sources
+
+
+@dataclass
+class FramesOptions:
+    videos: Sources
+    """Video files, or folders of them."""
+    out: File | None = None
+    """The folder for the frames. The default is a new one under runs."""
+    _: KW_ONLY
+    every: float = 5.0
+    """Seconds between frames."""
+    keep_all: Flag = False
+    """Also keep blurred frames and near-duplicates."""
+
+
+@dataclass
+class CheckOptions(Classes):
+    data: File
+    """The dataset's folder, YAML or JSON."""
+    _: KW_ONLY
+    out: File | None = None
+    """The folder for the contact sheet. On the command line the default is a new one under runs, unless --json."""
+    duplicates: bool = True
+    """Look for near-duplicate frames across splits, which means decoding every image."""
+
+
+@dataclass
+class SplitOptions(Edits):
+    data: File
+    """The dataset's folder, YAML or JSON. It is never changed."""
+    out: File
+    """A new folder for the copy."""
+    _: KW_ONLY
+    val: float = 0.15
+    """The share of the images for validation."""
+    test: float = 0.15
+    """The share of the images for the final test."""
+    group: str | None = None
+    """What keeps frames together: the word folder, a CSV file of image names and groups, or a regular expression
+    that finds the pen, video or day in a name. The default is the name before the frame number."""
+    seed: int = 0
+    """Another seed gives another split."""
+    labels: LabelFormat | None = None
+    """The label format to write. The default is the source's."""

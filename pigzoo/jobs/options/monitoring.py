@@ -1,0 +1,68 @@
+"""The options of monitoring. A folder remembers those of the analysis, so None stands for "as before"."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ...models.zoo import DEFAULT_MODEL
+from .shared import Cameras, Counts, File, Flag, Inference, Names, Runnable, Stated, Time
+
+ANALYSIS = Parameter(group="Analysis, which the folder remembers", show_default=False)
+
+
+@dataclass(kw_only=True)
+class Analysis:
+    conf: Annotated[float | None, ANALYSIS] = None
+    """The confidence threshold. The default is the one stored with the weights."""
+    zones: Annotated[Stated | None, ANALYSIS] = None
+    """A YAML file of polygons: the pen, areas to mask out, and named zones."""
+    pigs: Annotated[Counts | None, ANALYSIS] = None
+    """How many pigs each pen holds, or CAMERA=NUMBER for single ones. The report says how many were found."""
+    timezone: Annotated[str | None, ANALYSIS] = None
+    """The cameras' time zone, such as Europe/Amsterdam or +08:00. The default is this computer's."""
+    start: Annotated[Time | None, ANALYSIS] = None
+    """When each camera's first recording began, such as 2027-01-31T06:00. The default is the time in a file's name,
+    or else in its metadata."""
+    time_pattern: Annotated[str | None, ANALYSIS] = None
+    """How to read the time in the files' names, such as %d-%m-%Y_%H-%M-%S."""
+    metadata: Annotated[bool | None, ANALYSIS] = None
+    """Take the time from a file's metadata when its name has none. This is the default."""
+    events: Annotated[Names | None, ANALYSIS] = None
+    """Classes to list as events, besides the abnormal ones."""
+    hold: Annotated[float | None, ANALYSIS] = None
+    """Seconds that an abnormal behaviour must last to raise an alert; 0 alerts on its first frame. The default is 4."""
+    cooldown: Annotated[float | None, ANALYSIS] = None
+    """Seconds after an alert in which the same one is not raised again. The default is 300."""
+    silence: Annotated[float | None, ANALYSIS] = None
+    """Seconds without a usable frame after which a camera raises an alert. The default is 60."""
+    ethogram: Annotated[Stated | None, ANALYSIS] = None
+    """A YAML file with your own meanings for class names."""
+    forget: Annotated[Names, ANALYSIS] = ()
+    """Remembered options to put back to their defaults, such as zones or start."""
+
+
+@dataclass
+class MonitorOptions(Inference, Analysis):
+    sources: Cameras
+    """Files, folders of recordings, or RTSP or HTTP addresses. Write NAME=SOURCE to name a camera; files and folders
+    with one name are one camera. In Python, also a mapping from names to sources."""
+    weights: Runnable = DEFAULT_MODEL
+    """A checkpoint, an export or a zoo name."""
+    _: KW_ONLY
+    out: File
+    """The folder for the results."""
+    every: float | None = None
+    """The most seconds between samples. The default is 2, or what the folder was made with."""
+    webhook: str | None = None
+    """An address to which each new alert is posted as JSON."""
+    video: Flag = False
+    """Write the samples as a video with their boxes drawn."""
+    duration: float | None = None
+    """Stop watching streams after this many seconds. The default is to go on until Ctrl+C."""
+
+
+@dataclass
+class AnalyseOptions(Analysis):
+    folder: File
+    """A folder of results that `monitor` made."""
