@@ -17,6 +17,8 @@ class Detections:
     confidence: Array
     class_id: Array
     classes: tuple[str, ...]
+    class_scores: Array | None = None
+    """Every class's score for each box, shaped (boxes, classes), where the detector gives them."""
 
     @classmethod
     def empty(cls, classes: tuple[str, ...]) -> Detections:
@@ -32,4 +34,5 @@ class Detections:
 
     def __getitem__(self, keep: int | slice | list[int] | Array) -> Detections:
         rows = np.atleast_1d(np.arange(len(self))[keep])
-        return Detections(self.xyxy[rows], self.confidence[rows], self.class_id[rows], self.classes)
+        class_scores = None if self.class_scores is None else self.class_scores[rows]
+        return Detections(self.xyxy[rows], self.confidence[rows], self.class_id[rows], self.classes, class_scores)

@@ -1,24 +1,36 @@
 """What a release stored must open in every later one. The archives in stored/ are never rewritten.
 
-Each holds drawn data, a run on it, and monitoring results. To keep the archive small, all but a few values of each
-large tensor were set to zero before the expected outputs were recorded.
+version1.zip holds drawn data, a run on it, and monitoring results. To keep it small, all but a few values of each
+large tensor were set to zero before the expected outputs were recorded. The two unfinished archives hold small
+clips, and monitoring results that were killed in the last of them.
 """
 
+import csv
 import json
 import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import torch
+from clips import Oracle, write_clip
 
 import pigzoo
+from pigzoo import PigzooError
 from pigzoo.jobs.monitor import write_results
 
 
-@pytest.fixture(params=sorted((Path(__file__).parent / "stored").glob("*.zip")), ids=lambda path: path.stem)
-def expected(request):
-    shutil.unpack_archive(request.param)
+def unpacked(name):
+    shutil.unpack_archive(Path(__file__).parent / "stored" / f"{name}.zip")
     return json.loads(Path("expected.json").read_text())
+
+
+@pytest.fixture
+def expected():
+    return unpacked("version1")
 
 
 @pytest.mark.parametrize("name", ["run/best.safetensors", "dm_gd.safetensors"])
@@ -41,7 +53,75 @@ def test_a_stored_run_resumes(expected):
     assert len(history) == 2 and history[0] == expected["history"][0]
 
 
+def assert_same_cameras(summary, earlier):
+    """Version 1 left lying on the side out of the posture `lying`."""
+    assert summary["cameras"].keys() == earlier["cameras"].keys()
+    for name, camera in summary["cameras"].items():
+        stored = earlier["cameras"][name]
+        postures = dict(stored["budget"]["posture"])
+        postures["lying"] += postures.pop("side_lying", 0)
+        assert camera["budget"]["posture"] == pytest.approx(postures, abs=2e-5)
+        for by in ("behaviour", "interaction"):
+            assert camera["budget"][by] == stored["budget"][by]
+        assert camera | {"budget": None} == stored | {"budget": None}
+
+
 def test_stored_monitoring_results_open_whole(expected):
     summary = write_results("monitor")
-    assert summary["cameras"] == expected["summary"]["cameras"] and summary["observed_s"] > 200
-    assert Path("monitor/events.csv").read_text() == expected["events"]
+    assert_same_cameras(summary, expected["summary"])
+    assert summary["observed_s"] > 200 and Path("monitor/events.csv").read_text() == expected["events"]
+
+
+def truth(number):
+    return [[0, 0, 50, 50], [500, 0, 600, 50]], [12 if 40 <= number % 100 < 48 else 10, 7]
+
+
+def rows(name):
+    return sorted(map(tuple, csv.reader(Path("monitor", name).read_text().splitlines())))
+
+
+@pytest.mark.parametrize("archive", ["version1-unfinished", "version2-unfinished"])
+def test_stored_monitoring_results_go_on_with_nothing_counted_twice(archive):
+    expected = unpacked(archive)
+    tables = {name: rows(name) for name in ("detections.csv", "counts.csv", "use_hourly.csv", "events.csv")}
+    assert_same_cameras(pigzoo.analyse("monitor").summary, expected["summary"])
+    assert tables == {name: rows(name) for name in tables}
+    assert all(Path("monitor", event[-1]).exists() for event in tables["events.csv"] if event[0] != "camera")
+
+    Path("plain/done").mkdir()
+    Path("plain/b.mp4").rename("plain/done/b.mp4")
+    oracle = Oracle(truth)
+    sources = {"b": "plain", "a": "timed"}
+    assert_same_cameras(pigzoo.monitor(sources, oracle, out="monitor").summary, expected["whole"])
+    assert 320 < min(oracle.seen) < max(oracle.seen) < 360
+
+    write_clip("timed/ch1_20270101055000.mp4", range(60), first=600)
+    camera = pigzoo.monitor(sources, oracle, out="monitor").summary["cameras"]["a"]
+    assert camera["start"] == "2027-02-01T07:50:00+01:00" and camera["observed_s"] == pytest.approx(240, abs=4)
+
+
+def test_version_1_says_what_it_did_not_keep_and_still_knows_its_model(expected):
+    with pytest.raises(PigzooError, match="stored down to a confidence"):
+        pigzoo.analyse("monitor", conf=0.001)
+    with pytest.raises(PigzooError, match="another model"):
+        pigzoo.monitor(write_clip("a.mp4", range(4)), "dm_gd.safetensors", out="monitor")
+
+
+def test_a_migration_that_is_killed_leaves_version_1_whole(expected):
+    code = """
+import os
+from pigzoo.observation import migration
+from pigzoo.jobs.monitor import write_results
+copy = migration._samples
+migration._samples = lambda db, *others: (db.execute("PRAGMA cache_size = 1"), copy(db, *others), os._exit(9))
+write_results("monitor")
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 9
+    with closing(sqlite3.connect("monitor/monitor.sqlite")) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+    assert_same_cameras(write_results("monitor"), expected["summary"])
+    with closing(sqlite3.connect("monitor/monitor.sqlite")) as db:
+        assert db.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+        db.execute("PRAGMA user_version = 3")
+    with pytest.raises(PigzooError, match="newer pigzoo"):
+        write_results("monitor")

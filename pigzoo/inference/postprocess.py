@@ -39,4 +39,5 @@ def _suppressed(found: Candidates, cell: Array, class_id: Array, groups: Array, 
     keep = boxes.suppress(xyxy, confidence, groups, NMS_IOU, MAX_BOXES)
     clipped = boxes.clip(xyxy[keep], *found.size)
     inside = boxes.area(clipped) > 0
-    return Detections(clipped[inside], confidence[keep][inside], class_id[keep][inside], ethogram.classes)
+    keep = keep[inside]
+    return Detections(clipped[inside], confidence[keep], class_id[keep], ethogram.classes, found.scores[cell[keep]])

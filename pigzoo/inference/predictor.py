@@ -34,13 +34,18 @@ LONG_RUN = 16
 class Predictor:
     """Finds pigs, with one behaviour each.
 
-    model: a model, a checkpoint, an export, or a zoo name with shipped weights. A model is copied, never changed.
-    conf: the confidence threshold. The default is the one chosen on validation and stored with the weights.
-    device: cpu, cuda, cuda:N or mps. The default is the fastest there is.
-    runtime: torch, onnx or openvino. The default is an export's own; for a checkpoint it is torch, or OpenVINO,
-        if installed, for a list so long that converting the model pays.
-    precision: float32 for repeatable last digits. The default is the fastest type that keeps accuracy.
-    imgsz: the longer side that images are scaled to. The default is the size the model was trained at.
+    Args:
+        model: A model, a checkpoint, an export, or a zoo name with shipped weights. A model is copied, never changed.
+        conf: The confidence threshold. The default is the one stored with the weights.
+        device: cpu, cuda, cuda:N or mps. The default is the fastest there is.
+        runtime: torch, onnx or openvino. The default is an export's own; for a checkpoint it is torch, or OpenVINO,
+            if installed, for a list so long that converting the model pays.
+        precision: float32 for repeatable last digits. The default is the fastest type that keeps accuracy.
+        imgsz: The longer side that images are scaled to. The default is the size the model was trained at.
+
+    Example:
+        >>> found = pigzoo.Predictor("run/best.safetensors")("photo.jpg")
+        >>> found.xyxy, found.confidence, found.names
     """
 
     digest = ""
@@ -80,15 +85,19 @@ class Predictor:
         return self.pipeline(images, to_bgr, lambda _item, _pixels, found: self.detections(found), self.conf)
 
     @contextmanager
-    def sharing_cores(self) -> Iterator[None]:
-        """Leave half the cores to a video decoder. Threads that wait for each other crawl when one is pushed aside."""
-        own, torch = self.runtime, sys.modules["torch"] if self.runtime.name.startswith("torch") else None
+    def sharing_cores(self) -> Iterator[int]:
+        """Leave half the cores to a video decoder. Threads that wait for each other crawl when one is pushed aside.
+
+        Yields how many calls may run side by side.
+        """
+        own = self.runtime
+        torch = sys.modules["torch"] if own.name.startswith("torch") else None
         threads = torch.get_num_threads() if torch else 0
         self.runtime = own.for_throughput(LONG_RUN)
         if torch:
             torch.set_num_threads(max(threads // 2, 1))
         try:
-            yield
+            yield self.runtime.lanes
         finally:
             self.runtime = own
             if torch:

@@ -1,6 +1,5 @@
 """Drawing boxes on pictures."""
 
-import colorsys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,11 +11,26 @@ from ..detections import Detections
 from .images import fit, read_image
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
+COLOURS = (
+    *("#3D9BE0", "#E69F00", "#1FB889", "#EE6F2D", "#CC79A7", "#9AD4F5"),
+    *("#A884D6", "#B99655", "#C9D12E", "#4FB3BF", "#F7A8B8", "#A5A5A5"),
+)
+"""A class has one colour, in boxes and in charts alike. Each is light enough for black text."""
 
 
 def colour(index: int) -> tuple[int, ...]:
-    """A BGR colour for each class; the golden ratio keeps neighbours far apart in hue."""
-    return tuple(round(255 * value) for value in colorsys.hsv_to_rgb((0.08 + index * 0.618034) % 1, 0.8, 1))[::-1]
+    """As BGR."""
+    return tuple(bytes.fromhex(COLOURS[index % len(COLOURS)][1:]))[::-1]
+
+
+def draw_polygon(pixels: Array, corners: Array, tint: tuple[int, ...], label: str) -> None:
+    """In place. The corners are fractions of the picture."""
+    size = np.array(pixels.shape[1::-1])
+    points = (corners * size).round().clip(0, size - 1).astype(np.int32)
+    cv2.polylines(pixels, [points], True, tint, 2, cv2.LINE_AA)
+    left, top = points[points.sum(1).argmin()].tolist()
+    for shade, thickness in (((0, 0, 0), 3), (tint, 1)):
+        cv2.putText(pixels, label, (left + 5, top + 16), _FONT, 0.5, shade, thickness, cv2.LINE_AA)
 
 
 def draw_boxes(pixels: Array, xyxy: Array, colours: Sequence[tuple[int, ...]], labels: Sequence[str] = ()) -> Array:

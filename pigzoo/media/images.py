@@ -120,6 +120,11 @@ def fit(pixels: Array, longer_side: int, interpolation: int = cv2.INTER_LINEAR) 
     return pixels if size == pixels.shape[1::-1] else cv2.resize(pixels, size, interpolation=interpolation)
 
 
+def shrink(pixels: Array, longer_side: int) -> Array:
+    """For looking at. A picture that is small enough already stays as it is."""
+    return fit(pixels, min(longer_side, max(pixels.shape[:2])), cv2.INTER_AREA)
+
+
 def encode_jpeg(pixels: Array, quality: int = 90) -> bytes:
     return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 

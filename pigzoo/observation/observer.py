@@ -1,0 +1,222 @@
+"""The observing loop: a thread reads each camera, others run the model, and this one writes the store."""
+
+import logging
+import queue
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from tqdm import tqdm
+
+from ..boxes import Array
+from ..detections import Detections
+from ..media.images import encode_jpeg, shrink
+from .readers import Ending, Reading, WallClock
+from .records import FrameRecord, Recording, State, pack
+from .store import Store
+
+log = logging.getLogger(__name__)
+
+COMMIT_EVERY_S = 1.0
+STILL_SIDE = 960
+FRAMES_AHEAD = 2
+
+Detect = Callable[[Array], Detections]
+Listener = Callable[[Reading, FrameRecord], bool]
+"""Is shown each frame that the model has seen, and says whether to keep it as a still."""
+
+
+@dataclass(eq=False)
+class Feed:
+    """One camera's frames."""
+
+    name: str
+    read: Callable[[threading.Event], Iterator[Reading | Ending]]
+    watch: Recording | None = None
+    """For a stream: the recording that stands for the time that it is watched."""
+    stop: threading.Event = field(default_factory=threading.Event)
+    places: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(FRAMES_AHEAD))
+    """For frames that wait for the model."""
+    skipped: int = 0
+
+
+@dataclass
+class Arrival:
+    feed: Feed
+    news: Reading | Ending | Exception | None
+    """None ends the feed."""
+    is_skipped: bool = False
+    found: Future[Detections] | None = None
+
+
+class Observer:
+    """Turns feeds into stored samples. It knows no zone and no alert.
+
+    Args:
+        detect: Gives a frame's boxes, down to the store's floor.
+        lanes: How many calls of it may run side by side.
+    """
+
+    def __init__(self, store: Store, detect: Detect, lanes: int, listener: Listener, failed: list[str]) -> None:
+        self.store = store
+        self.detect = detect
+        self.lanes = lanes
+        self.listener = listener
+        self.failed = failed
+        self._threshold = store.model().threshold
+        self._inbox: queue.SimpleQueue[Arrival] = queue.SimpleQueue()
+        self._active: list[Feed] = []
+        self._samples: dict[Recording, list[FrameRecord]] = defaultdict(list)
+        self._stills: list[tuple[Recording, float, bytes]] = []
+        self._committed = time.monotonic()
+
+    def run(self, feeds: Sequence[Feed], duration: float | None) -> None:
+        """Until every file is read, and for streams until `duration` is over or the user presses Ctrl+C."""
+        self._active = list(feeds)
+        threads = [threading.Thread(target=self._read, args=[feed], daemon=True) for feed in feeds]
+        for thread in threads:
+            thread.start()
+        try:
+            self._observe(time.monotonic() + (duration or float("inf")))
+            self._commit()
+        except KeyboardInterrupt:
+            self._commit()
+            if any(not feed.watch for feed in self._active):
+                raise
+        finally:
+            for feed in feeds:
+                feed.stop.set()
+                feed.places.release(FRAMES_AHEAD)
+            for thread in threads:
+                thread.join()
+
+    def _read(self, feed: Feed) -> None:
+        """A file waits for the model. A live camera cannot, so its frame is skipped when the model is behind."""
+        try:
+            for news in feed.read(feed.stop):
+                if isinstance(news, Reading) and not feed.places.acquire(blocking=news.recording.kind != "live"):
+                    self._inbox.put(Arrival(feed, news, is_skipped=True))
+                else:
+                    self._inbox.put(Arrival(feed, news))
+            self._inbox.put(Arrival(feed, None))
+        except Exception as error:  # raised again on the main thread
+            self._inbox.put(Arrival(feed, error))
+
+    def _observe(self, deadline: float) -> None:
+        """Arrivals are stored in the order in which they came, while the model is at work on the next ones."""
+        waiting: deque[Arrival] = deque()
+        with ThreadPoolExecutor(self.lanes) as pool, tqdm(unit=" samples", leave=False, disable=None) as progress:
+            while self._active:
+                is_busy = sum(arrival.found is not None for arrival in waiting) > self.lanes
+                arrival = None if is_busy else self._next(patience=0.005 if waiting else 0.25)
+                if arrival:
+                    if isinstance(arrival.news, Reading) and not arrival.is_skipped:
+                        arrival.feed.places.release()
+                        arrival.found = pool.submit(self.detect, arrival.news.bgr)
+                    waiting.append(arrival)
+                while waiting and (is_busy or waiting[0].found is None or waiting[0].found.done()):
+                    progress.update(waiting[0].found is not None)
+                    self._take(waiting.popleft())
+                    is_busy = False
+                if time.monotonic() > self._committed + COMMIT_EVERY_S:
+                    self._commit()
+                if time.monotonic() > deadline:
+                    self._stop_streams()
+
+    def _next(self, patience: float) -> Arrival | None:
+        with suppress(queue.Empty):
+            return self._inbox.get(timeout=patience)
+        return None
+
+    def _stop_streams(self) -> None:
+        for feed in self._active:
+            if feed.watch and not feed.stop.is_set():
+                self._extend_watch(feed.watch)
+                feed.stop.set()
+
+    def _take(self, arrival: Arrival) -> None:
+        feed = arrival.feed
+        news = arrival.news
+        if isinstance(news, Exception):
+            raise news
+        if news is None:
+            self._active.remove(feed)
+            return
+        if feed.watch and news.recording is not feed.watch:
+            with self.store.db:
+                self.store.remove(feed.watch)  # It is a file on a web server, and not a camera.
+            feed.watch = None
+        if isinstance(news, Ending):
+            self._end(news)
+            return
+        if arrival.is_skipped:
+            self._note_skip(feed)
+        self._add(news, arrival.found.result() if arrival.found else None)
+
+    def _add(self, reading: Reading, found: Detections | None) -> None:
+        if reading.health.is_dark:
+            state = State.BLANK
+        elif found is None:
+            state = State.SKIPPED
+        elif reading.health.is_flat and not (found.confidence > self._threshold).any():
+            state = State.BLANK
+        else:
+            state = State.OBSERVED
+        height, width = reading.bgr.shape[:2]
+        boxes = b"" if found is None else pack(found)
+        record = FrameRecord(reading.second, width, height, state.value, reading.health.change, boxes)
+        if found is not None and self.listener(reading, record):
+            self._stills.append((reading.recording, reading.second, encode_jpeg(shrink(reading.bgr, STILL_SIDE), 80)))
+        self._samples[reading.recording].append(record)
+
+    def _note_skip(self, feed: Feed) -> None:
+        feed.skipped += 1
+        if feed.skipped == 1:
+            log.warning(
+                f"{feed.name}: the model cannot keep up, so frames are skipped, and their time counts as unobserved. "
+                "Raise --every, watch fewer cameras, or use an OpenVINO export."
+            )
+
+    def _end(self, ending: Ending) -> None:
+        footage = ending.recording.footage
+        if ending.fault:
+            log.warning(ending.fault)
+            self.failed.append(ending.fault)
+        self._samples.setdefault(ending.recording, [])
+        if ending.length is not None:
+            footage.seen = ending.length
+            footage.claimed = footage.claimed if ending.fault else 0.0
+            footage.fault = ending.fault
+            footage.complete = True
+
+    def _extend_watch(self, watch: Recording) -> None:
+        """Time passes whether or not frames come."""
+        watch.footage.claimed = round(WallClock(watch).now(), 3)
+        self._samples.setdefault(watch, [])
+
+    def _commit(self) -> None:
+        """In one transaction, so that after a kill or a full disk the store holds a whole prefix of the run."""
+        for feed in self._active:
+            if feed.watch and not feed.stop.is_set():
+                self._extend_watch(feed.watch)
+        with self.store.db:
+            for recording, records in self._samples.items():
+                footage = recording.footage
+                if records:
+                    footage.seen = max(footage.seen, records[-1].second)
+                    if not footage.width:
+                        footage.width = records[0].width
+                        footage.height = records[0].height
+                if recording.id is None:
+                    self.store.put_recording(recording)
+                self.store.put_footage(footage)
+                self.store.add_samples(footage, records)
+            for recording, second, jpeg in self._stills:
+                self.store.add_still(recording.footage, second, jpeg)
+        self._samples.clear()
+        self._stills.clear()
+        self._committed = time.monotonic()
