@@ -1,7 +1,9 @@
 """Small videos whose frames carry their own number as a bar code, and a predictor that reads it."""
 
+import csv
 from contextlib import nullcontext
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -21,15 +23,12 @@ def number_in(bgr):
     return int(((bgr[40, 4::8, 0] > 127) << np.arange(16)).sum())
 
 
-def write_clip(path, times, gop=10, b_frames=0, codec="libx264", first=0, picture=coded, **metadata):
+def write_clip(path, times, gop=10, b_frames=0, codec="libx264", first=0, picture=coded, preset="medium", **metadata):
     """Frame n is shown at times[n], and carries first + n."""
     with av.open(str(path), "w") as container:
         container.metadata.update(metadata)
-        stream = container.add_stream(
-            codec,
-            rate=25,
-            options={"g": str(gop), "bf": str(b_frames), "sc_threshold": "0" if codec == "libx264" else "1000000000"},
-        )
+        own = {"sc_threshold": "0", "preset": preset} if codec == "libx264" else {"sc_threshold": "1000000000"}
+        stream = container.add_stream(codec, rate=25, options={"g": str(gop), "bf": str(b_frames), **own})
         stream.codec_context.height, stream.codec_context.width = picture(0).shape[:2]
         tick = stream.codec_context.time_base = Fraction(1, 25 if str(path).endswith(".avi") else 1000)
         for number, time in enumerate(times, first):
@@ -59,3 +58,11 @@ class Oracle(Predictor):
         return Detections(
             np.asarray(xyxy, np.float32) / 5, np.ones(len(class_id), np.float32), np.asarray(class_id), drawn.CLASSES
         )
+
+
+def one_pig(class_id):
+    return [[0, 0, 50, 50]], [class_id]
+
+
+def table(name, out="out"):
+    return list(csv.DictReader(Path(out, f"{name}.csv").read_text("utf-8-sig").splitlines()))

@@ -43,6 +43,13 @@ def trained(pens, tmp_path_factory):
 
 
 @pytest.fixture
+def no_figures(request, monkeypatch):
+    """Drawing them is most of the time of a short monitoring run."""
+    if "report" not in request.node.name:
+        monkeypatch.setattr("pigzoo.reports.monitoring._figures", lambda *_: [])
+
+
+@pytest.fixture
 def dinov2():
     """The tests download nothing. Any command that uses the teacher fetches DINOv2 for them."""
     if dinov2_weights.on_this_computer() is None:

@@ -24,7 +24,8 @@ ROOMS = [
     "training",
     "pruning",
     "studies",
-    "monitoring",
+    "observation",
+    "behaviour",
     "reports",
     "jobs",
     "cli",
@@ -32,6 +33,7 @@ ROOMS = [
 """From the bottom up."""
 NEVER = {
     "media": ["pigzoo.models", "pigzoo.layers"],
+    "behaviour": ["pigzoo.media.video", "pigzoo.inference", "pigzoo.runtimes"],
     "reports": ["pigzoo.models.factory", "pigzoo.inference.latency"],
 }
 

@@ -1,23 +1,26 @@
-import csv
 import json
 import os
 import threading
 from contextlib import contextmanager
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pytest
-from clips import Oracle, write_clip
+from clips import Oracle, one_pig, table, write_clip
 from conftest import ODD_NAME
 
 import pigzoo
 from pigzoo import PigzooError
-from pigzoo.monitoring import run
-from pigzoo.monitoring.clock import Clock, parse_zone, time_in_name
+from pigzoo.behaviour import announcer
+from pigzoo.behaviour.clock import Clock
+from pigzoo.observation import observer
+from pigzoo.observation.names import parse_zone
 from pigzoo.synthetic import drawn, drawn_clip
+
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 TIMES = list(drawn_clip.frame_times())
 LYING, STANDING, FIGHTING = (drawn.CLASSES.index(name) for name in ("lying_idle", "standing_idle", "fighting"))
@@ -25,20 +28,6 @@ LYING, STANDING, FIGHTING = (drawn.CLASSES.index(name) for name in ("lying_idle"
 
 def scripted(number):
     return drawn_clip.frame_at(TIMES[number])[1:]
-
-
-def one_pig(class_id):
-    return [[0, 0, 50, 50]], [class_id]
-
-
-def table(name, out="out"):
-    return list(csv.DictReader(Path(out, f"{name}.csv").read_text("utf-8-sig").splitlines()))
-
-
-@pytest.fixture(autouse=True)
-def _no_figures(request, monkeypatch):
-    if "report" not in request.node.name:
-        monkeypatch.setattr("pigzoo.reports.monitoring._figures", lambda *_: [])
 
 
 @pytest.fixture
@@ -67,7 +56,8 @@ def webhook(answer):
         server.shutdown()
 
 
-def test_the_scripted_clip_its_alerts_and_its_report(clip, caplog):
+def test_the_scripted_clip_its_alerts_and_its_report(clip, caplog, monkeypatch):
+    monkeypatch.setattr(announcer, "is_news", lambda *_: True)
     zones = {"zones": {"left": [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]}}
     with webhook(lambda n: 500 if n < 3 else 200) as (address, taken):
         done = pigzoo.monitor(
@@ -111,12 +101,12 @@ def test_the_scripted_clip_its_alerts_and_its_report(clip, caplog):
         and [row[4] for row in rows[1:]] == ["start", "stop"] * 2
     )
     page = Path("out/report.html").read_text("utf-8")
-    assert ODD_NAME not in page and page.count('src="data:') == 5 and "secret" not in caplog.text + page
+    assert ODD_NAME not in page and page.count('src="data:') > 5 + 3 and "secret" not in caplog.text + page
     assert len(list(Path("out/annotated").iterdir())) == 1
 
 
 def test_a_run_that_is_killed_and_repeated_equals_a_whole_one(clip, monkeypatch):
-    monkeypatch.setattr(run, "COMMIT_EVERY_S", 0.002)
+    monkeypatch.setattr(observer, "COMMIT_EVERY_S", 0.002)
     whole = Oracle(scripted)
     pigzoo.monitor(clip, whole, out="whole")
     for limit in (24, 30, 45):
@@ -133,17 +123,25 @@ def test_a_run_that_is_killed_and_repeated_equals_a_whole_one(clip, monkeypatch)
 
 
 def test_alerts_outlive_a_dead_webhook_and_a_slow_one_stalls_nothing(clip, monkeypatch):
-    monkeypatch.setattr(run, "LAST_DELIVERIES_S", 0.1)
+    monkeypatch.setattr(announcer, "LAST_DELIVERIES_S", 0.1)
+    just_now = {"start": datetime.now(timezone.utc) - timedelta(minutes=5)}
     release = threading.Event()
     with webhook(lambda _: release.wait(60) and 503) as (address, taken):
-        assert pigzoo.monitor(clip, Oracle(scripted), out="out", webhook=address).summary["observed_s"] > 200
+        assert pigzoo.monitor(clip, Oracle(scripted), out="out", webhook=address, **just_now).summary["observed_s"]
         assert not taken
         release.set()
-    monkeypatch.setattr(run, "LAST_DELIVERIES_S", 30)
+    monkeypatch.setattr(announcer, "LAST_DELIVERIES_S", 30)
     with webhook(lambda _: 200) as (address, taken):
         for _ in range(2):
             pigzoo.monitor(clip, Oracle(scripted), out="out", webhook=address)
     assert len(taken) == 2
+
+
+@pytest.mark.parametrize("start", ["2020-01-01", None], ids=["long ago", "no time of day"])
+def test_history_is_listed_and_never_posted(start, caplog):
+    with webhook(lambda _: 200) as (address, taken):
+        pigzoo.monitor(write_clip("a.mp4", TIMES), Oracle(scripted), out="out", start=start, webhook=address)
+    assert len(table("alerts")) == 2 and not taken and "ALERT" not in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -183,8 +181,8 @@ def test_folders_of_recordings_with_faults(caplog):
     for folder in ("north/pen", "south/pen"):
         Path(folder).mkdir(parents=True)
     seconds = np.arange(300) / 10
-    for name in ("ch1_20270101060000", "ch1_20270101060028", "ch1_20270101061000"):
-        write_clip(f"north/pen/{name}.mp4", seconds)
+    for number, name in enumerate(("ch1_20270101060000", "ch1_20270101060028", "ch1_20270101061000")):
+        write_clip(f"north/pen/{name}.mp4", seconds, first=number)
     Path("north/pen/ch1_20270101060100.mp4").write_text("junk")
     write_clip("south/pen/a.mp4", seconds, creation_time="2027-01-01T05:00:00Z")
     cut = write_clip("south/pen/b.mkv", np.arange(2000) / 25, creation_time="2027-01-01T05:00:30Z")
@@ -200,14 +198,14 @@ def test_folders_of_recordings_with_faults(caplog):
     assert south["observed_s"] + south["unobserved_s"] == pytest.approx(110, abs=0.1) and south["unobserved_s"] > 20
     assert len(done.failed) == 3 and all(name in caplog.text for name in ("060100.mp4", "b.mkv", "gone.mp4"))
     assert [row["kind"] for row in table("alerts")] == ["silent"]
-    write_clip("north/pen/ch1_20270101060100.mp4", seconds)
+    write_clip("north/pen/ch1_20270101060100.mp4", seconds, first=9)
     again = pigzoo.monitor(["north/pen", "south/pen"], oracle, out="out", timezone="+01:00", zones=mask)
     assert again.summary["observed_s"] == pytest.approx(done.summary["observed_s"] + 30 + 2, abs=0.2)
 
 
 def test_a_stated_start_holds_when_recordings_come_and_go():
     def span_after_adding(minute):
-        write_clip(f"pen/ch1_2020010100{minute}00.mp4", np.arange(50) / 5)
+        write_clip(f"pen/ch1_2020010100{minute}00.mp4", np.arange(50) / 5, first=int(minute))
         oracle = Oracle(lambda _: one_pig(LYING))
         done = pigzoo.monitor("pen", oracle, out="out", start="2027-01-01T06:10", timezone="UTC")
         (camera,) = done.summary["cameras"].values()
@@ -224,7 +222,7 @@ def test_files_with_no_time_follow_each_other_and_pens_are_not_pooled(cli):
     for folder in ("a", "b"):
         Path(folder).mkdir()
         for name in ("2.mp4", "10.mp4"):
-            write_clip(f"{folder}/{name}", np.arange(50) / 5, first=int(name[:-4]) * 100)
+            write_clip(f"{folder}/{name}", np.arange(50) / 5, first=int(name[:-4]) * 100 + 50 * (folder == "b"))
     oracle = Oracle(lambda _: one_pig(LYING))
     camera = pigzoo.monitor(["x=a", "x=b/2.mp4"], oracle, out="out").summary["cameras"]["x"]
     assert camera["observed_s"] == pytest.approx(30, abs=0.6) and "offsets" in camera["times"] and oracle.seen[0] == 200
@@ -233,17 +231,6 @@ def test_files_with_no_time_follow_each_other_and_pens_are_not_pooled(cli):
 
 
 def test_clocks():
-    moment = datetime(2027, 3, 4, 5, 6, 7, tzinfo=timezone.utc).timestamp()
-    for name in (
-        "ch01_20270304050607.mp4",
-        "2027-03-04 05.06.07.mkv",
-        "x/20270304/05-06-07.mp4",
-        "a_20270304T050607Z_b.mp4",
-    ):
-        assert time_in_name(Path(name), timezone.utc) == moment
-    assert (
-        time_in_name(Path("20270304050607/part1.mp4"), None) is time_in_name(Path("20279999000000.mp4"), None) is None
-    )
     clock, change = (
         Clock(parse_zone("Europe/Amsterdam"), True),
         datetime(2027, 10, 31, 1, tzinfo=timezone.utc).timestamp(),

@@ -2,22 +2,31 @@
 
 import contextlib
 import json
+import os
 import shutil
 import socket
 import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timezone
 from fractions import Fraction
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import av
 import pytest
-from clips import Oracle, coded
+from clips import Oracle, coded, one_pig, table, write_clip
+from test_monitoring import FIGHTING, webhook
 
 import pigzoo
 from pigzoo.media.images import encode_jpeg
+from pigzoo.observation.readers import WallClock
+from pigzoo.observation.records import Footage, Recording
+
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 
 def free_port():
@@ -26,7 +35,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def serve_mjpeg(port, seconds):
+def serve_mjpeg(port, seconds, picture_at=lambda _: coded(1)):
     until = time.monotonic() + seconds
 
     class Handler(BaseHTTPRequestHandler):
@@ -34,9 +43,9 @@ def serve_mjpeg(port, seconds):
             self.send_response(200)
             self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
             self.end_headers()
-            picture = encode_jpeg(coded(1))
             with contextlib.suppress(OSError):
                 while time.monotonic() < until:
+                    picture = encode_jpeg(picture_at(time.time()))
                     self.wfile.write(
                         b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n"
                         % (len(picture), picture)
@@ -79,7 +88,7 @@ def serve_rtsp(port, seconds):
 
 
 def test_streams_that_stop_and_restart_leave_a_gap_and_no_password(caplog, monkeypatch):
-    monkeypatch.setattr("pigzoo.monitoring.reader.LONGEST_WAIT_S", 0.5)
+    monkeypatch.setattr("pigzoo.observation.readers.LONGEST_WAIT_S", 0.5)
     servers = {"http": serve_mjpeg} | ({"rtsp": serve_rtsp} if shutil.which("mediamtx") else {})
     ports = {scheme: free_port() for scheme in servers}
 
@@ -104,3 +113,127 @@ def test_streams_that_stop_and_restart_leave_a_gap_and_no_password(caplog, monke
     assert not any(b"secret" in path.read_bytes() for path in Path("out").rglob("*") if path.is_file())
     if len(servers) == 1:
         pytest.skip("HTTP passed; RTSP needs the mediamtx server on PATH")
+
+
+@contextlib.contextmanager
+def camera(seconds, **options):
+    port = free_port()
+    threading.Thread(target=serve_mjpeg, args=(port, seconds), kwargs=options, daemon=True).start()
+    yield f"http://127.0.0.1:{port}/pen"
+
+
+@contextlib.contextmanager
+def serving(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_slow_model_skips_frames_and_every_sample_keeps_its_time(caplog):
+    began = time.time()
+
+    def slowly(tenths):
+        time.sleep(0.4)
+        return [[tenths / 2, 0, 500, 9]], [1]  # x1 is the second at which the frame was taken
+
+    with camera(12, picture_at=lambda now: coded(int(10 * (now - began)) + 1)) as address:
+        cameras = {name: f"{address}/{name}" for name in "ab"}
+        done = pigzoo.monitor(cameras, Oracle(slowly), out="out", every=0.2, duration=6, timezone="UTC")
+    for row in table("detections"):
+        stamped = datetime.fromisoformat(row["time"]).replace(tzinfo=timezone.utc).timestamp() - began
+        assert stamped == pytest.approx(float(row["x1"]), abs=2)
+    for one in done.summary["cameras"].values():
+        assert one["observed_s"] + one["unobserved_s"] == pytest.approx(6, abs=1.5) and one["unobserved_s"] > 2
+    assert "skipped" in {row["reason"] for row in table("gaps")} and "cannot keep up" in caplog.text
+
+
+def test_a_streams_clock_is_anchored_to_the_wall_clock(monkeypatch):
+    clock = WallClock(Recording(1, Footage(), "live", "a stream", began="2027-01-01T00:00:00+00:00"))
+    seconds = []
+    # A steady start, a burst after a stall, a jump of an hour, and a clock that has fallen behind.
+    for now, in_stream in ((0.5, 0), (2.5, 2), (6.5, 4), (6.5, 6), (8.5, 3608), (10.5, 3610), (20, 3612)):
+        monkeypatch.setattr(clock, "now", lambda now=now: now)
+        seconds.append(clock.second_of(in_stream))
+    assert seconds == [0, 2, 4, 6, 8.5, 10.5, 20]
+
+
+def test_a_live_alert_is_posted_while_watching_and_equals_the_listed_one():
+    taken_meanwhile = []
+
+    def fighting(_):
+        taken_meanwhile[:] = [(alert, Path("out", alert["snapshot"]).exists()) for alert in taken]
+        if taken_meanwhile:
+            raise KeyboardInterrupt
+        return one_pig(FIGHTING)
+
+    with camera(40) as address, webhook(lambda _: 200) as (hook, taken):
+        pigzoo.monitor(address, Oracle(fighting), out="out", every=0.3, hold=0.5, duration=40, webhook=hook)
+    ((alert, has_snapshot),) = taken_meanwhile
+    assert has_snapshot and len(taken) == 1
+    assert [(row["message"], row["snapshot"]) for row in table("alerts")] == [(alert["message"], alert["snapshot"])]
+
+
+def test_a_refused_password_is_not_tried_again():
+    requests = []
+
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.headers["Authorization"])
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="pen"')
+            self.end_headers()
+
+    with serving(Refusing) as host:
+        done = pigzoo.monitor(f"http://me:secret@{host}/", Oracle(one_pig), out="out", duration=30)
+    assert sum(map(bool, requests)) == 1
+    assert done.failed == [f"http://{host}: refused the user name or the password, so it is not tried again"]
+
+
+def test_a_file_on_a_web_server_is_read_once():
+    write_clip("pen.mkv", range(30), first=1)
+    with serving(partial(SimpleHTTPRequestHandler, directory=".")) as host:
+        for _ in range(2):
+            done = pigzoo.monitor(f"pen=http://{host}/pen.mkv", Oracle(lambda _: one_pig(1)), out="out")
+            assert (done.summary["observed_s"], done.summary["unobserved_s"]) == pytest.approx((29, 0), abs=1)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["north=me:SECRET@127.0.0.1:9/s"],
+        ["rtsp:/me:SECRET@127.0.0.1:9/s"],
+        ["rtsp//me:SEC/RET@127.0.0.1:9/s"],
+        ["rstp://me:my SECRET@127.0.0.1:9/s"],
+        ["127.0.0.1/user=me_password=SECRET_channel=1.sdp"],
+        ["http:/127.0.0.1:9/cgi?pwd=SECRET"],
+        ["--events", "lying_idle", "rtsp://me:SECRET@127.0.0.1:9/s"],
+        ["--zones", "rtsp://me:SECRET@127.0.0.1:9/s"],
+        ["--hold", "rtsp://me:SECRET@127.0.0.1:9/s"],
+    ],
+)
+def test_a_password_is_never_shown_however_the_address_is_mistyped(words, cli, monkeypatch):
+    monkeypatch.setattr("pigzoo.jobs.monitor.predictor_for", lambda *_: Oracle(lambda _: one_pig(1)))
+    said = cli("monitor", write_clip("a.mp4", range(3)), *words, "--out", "out", status=1 + ("--hold" in words))
+    assert "RET" not in said.out + said.err
+    assert not any(b"SECRET" in path.read_bytes() for path in Path("out").rglob("*") if path.is_file())
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM")
+def test_sigterm_leaves_a_report_and_a_video_that_plays():
+    code = """
+import os, signal, sys, pigzoo
+from clips import Oracle, one_pig
+def truth(_):
+    if len(oracle.seen) == 5:
+        os.kill(os.getpid(), signal.SIGTERM)
+    return one_pig(1)
+oracle = Oracle(truth)
+pigzoo.monitor(sys.argv[1], oracle, out="out", every=0.2, video=True)
+"""
+    with camera(60) as address:
+        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+        subprocess.run([sys.executable, "-c", code, address], env=environment, check=True, timeout=60)
+    with av.open(str(next(Path("out/annotated").iterdir()))) as video:
+        assert len(list(video.decode(video=0))) >= 3
+    assert Path("out/report.html").exists() and len(table("detections")) >= 3

@@ -1,152 +1,212 @@
-"""`pigzoo.monitor`: pen video in; time budgets, events, alerts and a report out."""
+"""`pigzoo.monitor`: pen video in; time budgets, events, alerts and a report out. It observes, and then analyses."""
 
-from __future__ import annotations
-
-import copy
 import hashlib
 import logging
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
-from datetime import datetime
+import os
+import signal
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, replace
+from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..errors import require
-from ..ethogram import Ethogram, Meanings
-from ..files import PathLike, exclusive, output_folder, read_yaml
+from ..behaviour.announcer import announce, finish_deliveries
+from ..behaviour.cameras import Camera
+from ..behaviour.rules import Rules
+from ..behaviour.webhook import Webhook
+from ..errors import PigzooError, require
+from ..files import PathLike, exclusive, output_folder
 from ..inference.predictor import Predictor
-from ..media.sources import Sources
-from ..models.zoo import DEFAULT_MODEL
-from ..monitoring.cameras import cameras_in
-from ..monitoring.clock import parse_start, parse_zone
-from ..monitoring.run import Monitor
-from ..monitoring.settings import Settings
-from ..monitoring.store import open_store
-from ..monitoring.tables import write_tables
-from ..monitoring.webhook import Webhook
-from ..monitoring.zones import check_cameras
+from ..observation.catalogue import Catalogue
+from ..observation.observer import Feed, Observer
+from ..observation.readers import Task, read_files, read_stream
+from ..observation.records import FLOOR, Footage, Model, Recording
+from ..observation.sources import Given, sources_in
+from ..observation.store import Store, open_store
 from ..workers import Periodic
-
-if TYPE_CHECKING:
-    from ..models.detector import Detector
+from .analyse import describe, remember, rules_for
+from .live_alerts import LiveAlerts
+from .options import takes
+from .options.monitoring import MonitorOptions
+from .pictures import Pictures
+from .predictors import predictor_for
+from .results import Monitored, refresh
 
 log = logging.getLogger(__name__)
 
+DEFAULT_EVERY_S = 2.0
 REFRESH_S = 600
+ALERT_CHECK_S = 1.0
 
 
-@dataclass(frozen=True)
-class Monitored:
-    out: Path
-    summary: dict[str, Any]
-    """As in summary.json."""
-    failed: list[str]
-
-    def __str__(self) -> str:
-        lines = []
-        for name, camera in self.summary["cameras"].items():
-            shares = sorted(
-                ((share, key) for key, share in camera["budget"].get("behaviour", {}).items() if share), reverse=True
-            )
-            times = f"{camera['observed_s']:.0f} s observed, {camera['unobserved_s']:.0f} s unobserved"
-            lines.append(
-                f"{name}: {times}, {camera['events']} events, {camera['alerts']} alerts; times are {camera['times']}"
-            )
-            lines += ["  " + ", ".join(f"{key} {share:.0%}" for share, key in shares)] if shares else []
-        return "\n".join([*lines, f"Report: {self.out / 'report.html'}"])
-
-
-def monitor(
-    sources: Sources | Mapping[str, Sources],
-    weights: Predictor | Detector | PathLike = DEFAULT_MODEL,
-    *,
-    out: PathLike,
-    every: float = 2.0,
-    start: str | datetime | None = None,
-    timezone: str | None = None,
-    zones: Mapping[str, Any] | PathLike | None = None,
-    events: Sequence[str] = (),
-    hold: float = 4.0,
-    cooldown: float = 300.0,
-    silence: float = 60.0,
-    webhook: str | None = None,
-    video: bool = False,
-    duration: float | None = None,
-    ethogram: Meanings | None = None,
-    **inference: Any,
-) -> Monitored:
+@takes(MonitorOptions)
+def monitor(options: MonitorOptions) -> Monitored:
     """Watch cameras. The same call goes on after a kill, and takes in recordings that were added since.
 
-    sources: one camera each; or a mapping from a camera's name to its sources.
-    The other options are those of `pigzoo monitor`, and `inference` is passed to `Predictor`.
+    Example:
+        >>> done = pigzoo.monitor("recordings", "run/best.safetensors", out="week12", timezone="Europe/Amsterdam")
+        >>> done.summary["cameras"]
     """
-    folder, failed = output_folder(out, "monitor"), list[str]()
-    require(duration is None or duration > 0, "--duration must be more than 0 seconds")
-    cameras = cameras_in(sources, folder, failed)
+    folder = output_folder(options.out, "monitor")
+    require(options.duration is None or options.duration > 0, "--duration must be more than 0 seconds")
+    if options.every is not None:
+        require(0.01 <= options.every <= 3600, f"--every must be from 0.01 to 3600 seconds, not {options.every}")
+    failed: list[str] = []
+    sources = sources_in(options.sources, folder, failed)
+    predictor = predictor_for(options.weights, options, options.conf)
+    if predictor.conf != predictor.card.threshold:
+        options.conf = predictor.conf
+    with ExitStack() as stack:
+        stack.enter_context(_terminate_as_interrupt())
+        webhook = Webhook(options.webhook) if options.webhook else None
+        if webhook:
+            stack.callback(webhook.close)
+        stack.enter_context(exclusive(folder))
+        store = stack.enter_context(open_store(folder, create=True))
+        with store.db:
+            store.set_note("model", asdict(_model(store, predictor, options)))
+            catalogue = Catalogue(store, failed)
+            rules = rules_for(store, options)
+            watches = _watches(store, sources, catalogue.enter(sources), catalogue.run, rules)
+            cameras = remember(store, rules)
+        _say_how_it_reads(cameras, rules, failed)
+
+        feeds = watches + _file_feeds(store, cameras, catalogue, rules)
+        try:
+            _observe(store, feeds, predictor, Pictures(folder, cameras, rules, options.video), webhook, options, failed)
+        except KeyboardInterrupt:
+            _finish(store, webhook, failed)
+            raise
+        return _finish(store, webhook, failed)
+
+
+def write_results(folder: PathLike) -> dict[str, Any]:
+    """Bring a folder's tables and report up to date with its monitor.sqlite, and return the summary."""
+    with open_store(Path(folder)) as store:
+        return refresh(store)[0]
+
+
+def _model(store: Store, predictor: Predictor, options: MonitorOptions) -> Model:
+    """The model of this run, which must be the folder's if that holds any boxes."""
+    weights = options.weights
+    model = Model(
+        name=Path(weights).name if isinstance(weights, str | os.PathLike) else "a model given in Python",
+        digest=predictor.digest,
+        classes=predictor.ethogram.to_mapping(),
+        threshold=predictor.card.threshold,
+        imgsz=predictor.imgsz,
+        floor=min(FLOOR, predictor.conf),
+        every=float(options.every or DEFAULT_EVERY_S),
+    )
+    if not store.has_samples():
+        return model
+    stored = store.model()
+    if stored.digest == f"card:{hashlib.sha256(predictor.card.to_json().encode()).hexdigest()}":
+        stored = replace(stored, name=model.name, digest=model.digest)
+    advice = "choose another --out"
+    is_same = stored.digest == model.digest and list(stored.classes) == list(model.classes)
+    require(is_same, f"{store.folder} holds results made with another model ({stored.name}); {advice}")
+    for name in ("every", "imgsz"):
+        is_same = getattr(options, name) in (None, getattr(stored, name))
+        require(is_same, f"{store.folder} holds results made with another {name} ({getattr(stored, name)}); {advice}")
+    return stored
+
+
+def _watches(store: Store, sources: Sequence[Given], ids: Sequence[int], run: int, rules: Rules) -> list[Feed]:
+    feeds = []
+    streams = [(given.name, given.stream, source) for given, source in zip(sources, ids, strict=True) if given.stream]
+    served = {one.source: one for one in store.recordings() if one.kind == "served"} if streams else {}
+    for name, address, source in streams:
+        began = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
+        watch = Recording(source, Footage(), "live", "a stream", run=run, began=began)
+        store.put_recording(watch)
+        feeds.append(Feed(name, partial(read_stream, address, watch, served.get(source), rules.model.every), watch))
+    return feeds
+
+
+def _file_feeds(store: Store, cameras: Sequence[Camera], catalogue: Catalogue, rules: Rules) -> list[Feed]:
+    """Each camera's unread files, in order of time."""
+    unread = {recording.id: (recording, file) for recording, file in catalogue.to_read.values()}
+    tasks = defaultdict(list)
+    for camera in cameras:
+        for one in camera.recordings:
+            if one.recording.id in unread:
+                recording, file = unread[one.recording.id]
+                tasks[camera.name].append(Task(recording, file, store.last_second(recording.footage)))
+    return [Feed(name, partial(read_files, own, rules.model.every)) for name, own in tasks.items()]
+
+
+def _observe(
+    store: Store,
+    feeds: Sequence[Feed],
+    predictor: Predictor,
+    pictures: Pictures,
+    webhook: Webhook | None,
+    options: MonitorOptions,
+    failed: list[str],
+) -> None:
+    if not feeds:
+        return
+    model = store.model()
+    predictor.conf = model.floor
+    predictor.imgsz = model.imgsz
+    predictor.ethogram = model.ethogram
+    with ExitStack() as stack:
+        stack.callback(pictures.close)
+        stack.enter_context(Periodic(partial(_carry_on, partial(write_results, store.folder)), REFRESH_S))
+        if any(feed.watch for feed in feeds):
+            stack.enter_context(Periodic(partial(_carry_on, LiveAlerts(store.folder, webhook).check), ALERT_CHECK_S))
+        lanes = stack.enter_context(predictor.sharing_cores())
+        Observer(store, predictor, lanes or 1, pictures, failed).run(feeds, options.duration)
+
+
+def _carry_on(step: Callable[[], object]) -> None:
+    try:
+        step()
+    except (OSError, PigzooError) as error:  # on Windows, a table that is open in Excel cannot be replaced
+        log.warning(f"The results could not be refreshed ({error}); monitoring goes on")
+
+
+def _finish(store: Store, webhook: Webhook | None, failed: list[str]) -> Monitored:
+    with store.db:
+        store.set_note("failed", sorted(set(failed)))
+    summary, budgets = refresh(store)
+    announce(store, budgets, webhook)
+    if webhook:
+        finish_deliveries(store, webhook)
+    faults = [fault for budget in budgets for fault in budget.camera.faults]
+    for fault in faults:
+        log.warning(fault)
+    return Monitored(store.folder, summary, sorted(set(failed)) + faults)
+
+
+@contextmanager
+def _terminate_as_interrupt() -> Iterator[None]:
+    """A service is stopped by SIGTERM, which then acts as Ctrl+C; unless the program has its own use for it."""
+    is_free = signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    if not is_free or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _say_how_it_reads(cameras: Sequence[Camera], rules: Rules, failed: Sequence[str]) -> None:
     for fault in failed:
         log.warning(fault)
-    zone = parse_zone(timezone)
-    layout = dict(zones if isinstance(zones, Mapping) else read_yaml(Path(zones)) if zones else {})
-    check_cameras(layout, [camera.name for camera in cameras])
-    predictor = copy.copy(weights) if isinstance(weights, Predictor) else Predictor(weights, **inference)
-    predictor.ethogram = Ethogram.of(predictor.ethogram, ethogram)
-    settings = Settings(
-        model=hashlib.sha256(predictor.card.to_json().encode()).hexdigest(),
-        classes=predictor.ethogram.to_mapping(),
-        conf=predictor.conf,
-        imgsz=predictor.imgsz,
-        every=float(every),
-        start=None if start is None else parse_start(start, zone),
-        timezone=timezone,
-        zones=layout,
-        events=sorted(events),
-        hold=float(hold),
-        cooldown=float(cooldown),
-        silence=float(silence),
-    )
-    _announce(settings)
-    with ExitStack() as stack:
-        if poster := Webhook(webhook) if webhook else None:
-            stack.callback(poster.close)
-        stack.enter_context(exclusive(folder))
-        watch = Monitor(stack.enter_context(open_store(folder, settings)), cameras, predictor, poster, video)
-        with Periodic(lambda: _refresh(folder, [*failed, *watch.failed]), REFRESH_S), predictor.sharing_cores():
-            watch.run(duration)
-        failed += sorted(watch.failed)
-        summary = write_results(folder, failed)
-        watch.finish_deliveries()
-    return Monitored(folder, summary, failed)
-
-
-def write_results(folder: PathLike, failed: Sequence[str] = ()) -> dict[str, Any]:
-    """Write the tables and the report afresh from a folder's monitor.sqlite, and return the summary."""
-    from ..reports.monitoring import write_report
-
-    with open_store(Path(folder)) as store:
-        store.db.execute("BEGIN")  # one view of the store, while a run may be adding to it
-        tallies, summary = write_tables(store)
-        write_report(store, tallies, failed)
-    return summary
-
-
-def _refresh(folder: Path, failed: Sequence[str]) -> None:
-    try:
-        write_results(folder, failed)
-    except OSError as error:  # on Windows, a table that is open in Excel cannot be replaced
-        log.warning(f"The tables could not be refreshed ({error}); monitoring goes on")
-
-
-def _announce(settings: Settings) -> None:
-    ethogram = settings.ethogram
+    describe(cameras)
+    ethogram = rules.ethogram
     if not any(meaning.abnormal for meaning in ethogram.meanings):
-        log.warning(
-            f"This model has no abnormal class (only {', '.join(ethogram.classes)}), "
-            "so it cannot alert to fighting or the like"
-        )
-    if unknown := [name for name in ethogram.classes if not (ethogram[name].pig or ethogram[name].facility)]:
-        log.warning(
-            f"{', '.join(unknown)}: unknown to the ethogram, and counted as pigs. --ethogram can say otherwise."
-        )
-    if settings.timezone is None:
-        log.info("Times of day are in this computer's time zone; --timezone sets another")
+        known = ", ".join(ethogram.classes)
+        log.warning(f"This model has no abnormal class (only {known}), so it cannot alert to fighting or the like")
+    unknown = [name for name in ethogram.classes if not (ethogram[name].pig or ethogram[name].facility)]
+    if unknown:
+        names = ", ".join(unknown)
+        log.warning(f"{names}: unknown to the ethogram, and counted as pigs. --ethogram can say otherwise.")

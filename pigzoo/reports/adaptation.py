@@ -3,11 +3,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import cv2
-
 from ..detections import Detections
 from ..media.drawing import annotate
-from ..media.images import encode_jpeg, fit, read_image
+from ..media.images import encode_jpeg, read_image, shrink
 from .page import write_page
 
 PICTURE_SIDE = 960
@@ -25,7 +23,7 @@ def write_report(
         pixels = read_image(frame)
         pair = []
         for moment, found in (("Before", earlier), ("After", later)):
-            picture = fit(annotate(pixels, found), min(PICTURE_SIDE, max(pixels.shape)), cv2.INTER_AREA)
+            picture = shrink(annotate(pixels, found), PICTURE_SIDE)
             pair.append((encode_jpeg(picture, 80), f"{moment}: {len(found)} boxes in {frame.name}"))
         pairs.append(pair)
     return write_page(path, "adaptation.html", title="Before and after adapting", headline=headline, pairs=pairs)

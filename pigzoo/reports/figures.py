@@ -12,11 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
 from ..files import write_bytes
-
-COLOURS = [
-    *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"),
-    *("#7A5195", "#8C6D31", "#B5BD22", "#17506E", "#F28CA0", "#555555"),
-]
+from ..media.drawing import COLOURS
 
 _CJK_FONTS = {"Microsoft YaHei", "Malgun Gothic", "PingFang SC", "Arial Unicode MS", "Noto Sans CJK JP"}
 _STYLE: Any = {

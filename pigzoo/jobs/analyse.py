@@ -1,0 +1,111 @@
+"""`pigzoo.analyse`: the tables and the report again, from stored boxes. It needs no video, no model and no PyTorch."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import tzlocal
+
+from ..behaviour.cameras import Camera, cameras_in, require_known_names
+from ..behaviour.rules import ALL_CAMERAS, Rules, Settings
+from ..errors import one_of, require
+from ..files import read_yaml
+from ..observation.store import Store, open_store
+from ..settings import parse
+from .options import takes
+from .options.monitoring import AnalyseOptions, Analysis
+from .options.shared import Counts, Stated, pairs
+from .results import Monitored, refresh
+
+log = logging.getLogger(__name__)
+
+REMEMBERED = [option.name for option in fields(Analysis) if option.name != "forget"]
+
+
+@takes(AnalyseOptions)
+def analyse(options: AnalyseOptions) -> Monitored:
+    """Write a folder's tables and report with other settings. They are exactly what a fresh `monitor` would give.
+
+    The folder remembers each setting, so only the changes need be given.
+
+    Example:
+        >>> done = pigzoo.analyse("week12", zones="zones.yaml", conf=0.4)
+        >>> done.summary["cameras"]
+    """
+    folder = Path(options.folder)
+    with open_store(folder) as store:
+        with store.db:
+            cameras = remember(store, rules_for(store, options))
+        describe(cameras)
+        summary, budgets = refresh(store)
+    faults = [fault for budget in budgets for fault in budget.camera.faults]
+    for fault in faults:
+        log.warning(fault)
+    return Monitored(folder, summary, faults)
+
+
+def rules_for(store: Store, options: Analysis) -> Rules:
+    """The folder's settings, with the changes in `options`."""
+    settings = store.note("settings", {})
+    earlier_start = settings.get("start")
+    for name in [options.forget] if isinstance(options.forget, str) else options.forget:
+        settings.pop(one_of(name.replace("-", "_"), REMEMBERED, "option to forget:"), None)
+    for name in REMEMBERED:
+        if getattr(options, name) is not None:
+            settings[name] = _as_setting(name, getattr(options, name))
+    if settings.get("start") != earlier_start:
+        settings["start_run"] = store.note("runs", 0)
+    if not settings.get("timezone"):
+        # By name, so that the times stay the same on another computer.
+        tzlocal.reload_localzone()
+        settings["timezone"] = tzlocal.get_localzone_name()
+        log.info(f"Times of day are in this computer's time zone, {settings['timezone']}; --timezone sets another")
+    return Rules(store.model(), parse(Settings, settings, "option"))
+
+
+def remember(store: Store, rules: Rules) -> list[Camera]:
+    """Store the settings, if the cameras that they name exist. Returns the cameras."""
+    cameras = cameras_in(store, rules)
+    require_known_names(cameras, rules)
+    store.set_note("settings", asdict(rules.settings))
+    return cameras
+
+
+def describe(cameras: Sequence[Camera]) -> None:
+    """How the files were read, so that a wrong clock or a wrong camera is seen at once."""
+    for camera in cameras:
+        if camera.notes:
+            log.info(f"{camera.name}: {' '.join(camera.notes)}")
+
+
+def _as_setting(name: str, value: Any) -> Any:
+    if name in ("zones", "ethogram"):
+        return stated_mapping(value)
+    if name == "pigs":
+        return _pigs(value)
+    if name == "events":
+        return sorted([value] if isinstance(value, str) else value)
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return value
+
+
+def stated_mapping(stated: Stated) -> dict[str, Any]:
+    """A mapping or a YAML file, as plain values that JSON can hold."""
+    if isinstance(stated, Mapping):
+        return json.loads(json.dumps(dict(stated), default=lambda array: array.tolist()))
+    return read_yaml(Path(stated))
+
+
+def _pigs(stated: Counts) -> dict[str, Any]:
+    if isinstance(stated, int):
+        return {ALL_CAMERAS: stated}
+    if isinstance(stated, Mapping):
+        return dict(stated)
+    for_all = [text for text in stated if "=" not in text]
+    require(len(for_all) < 2, "--pigs takes one number for all pens, and CAMERA=NUMBER for single ones")
+    return pairs([text if "=" in text else f"{ALL_CAMERAS}={text}" for text in stated], "--pigs")

@@ -1,0 +1,109 @@
+"""From a folder's store to all its other files, at a cost that follows what is new in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+from tqdm import tqdm
+
+from ..behaviour.budget import TimeBudget
+from ..behaviour.cache import Cache, open_cache
+from ..behaviour.cameras import Camera, cameras_in
+from ..behaviour.hours import Hour, add_up, digest, windows_of
+from ..behaviour.rules import Rules
+from ..files import write_json
+from ..observation.store import Store
+from ..reports import sample_rows
+from ..reports.boris import write_boris
+from ..reports.growing_table import GrowingTable
+from ..reports.monitoring import write_report
+from ..reports.monitoring_tables import summary_of, write_tables
+from ..reports.stills import stills_of, write_snapshots
+
+SAMPLE_TABLES = {
+    "detections.csv": (sample_rows.DETECTIONS, sample_rows.detection_rows),
+    "counts.csv": (sample_rows.COUNTS, sample_rows.count_rows),
+}
+
+
+@dataclass(frozen=True)
+class Monitored:
+    """What `monitor` and `analyse` return."""
+
+    out: Path
+    summary: dict[str, Any]
+    """As in summary.json."""
+    failed: list[str]
+    """Each file or camera that is not counted in full, with the reason."""
+
+    def __str__(self) -> str:
+        lines = []
+        for name, camera in self.summary["cameras"].items():
+            times = f"{camera['observed_s']:.0f} s observed, {camera['unobserved_s']:.0f} s unobserved"
+            counts = f"{camera['events']} events, {camera['alerts']} alerts"
+            lines.append(f"{name}: {times}, {counts}; times are {camera['times']}")
+            shares = {key: share for key, share in camera["budget"].get("behaviour", {}).items() if share}
+            largest_first = sorted(shares, key=lambda key: -shares[key])
+            if shares:
+                lines.append("  " + ", ".join(f"{key} {shares[key]:.0%}" for key in largest_first))
+        return "\n".join([*lines, f"Report: {self.out / 'report.html'}"])
+
+
+def refresh(store: Store) -> tuple[dict[str, Any], list[TimeBudget]]:
+    """Bring the tables and the report up to date. Returns the summary, and each camera's time budget."""
+    with filelock.FileLock(store.folder / ".results.lock"), open_cache(store.folder) as cache:
+        rules = Rules.of(store)
+        cameras = cameras_in(store, rules)
+        budgets = _go_through_hours(store, cameras, rules, cache)
+        write_tables(store.folder, budgets)
+        summary = summary_of(budgets, rules)
+        write_json(store.folder / "summary.json", summary)
+
+        still_seconds = store.still_seconds()
+        with_stills = []
+        for budget in budgets:
+            stills = stills_of(budget.camera, still_seconds)
+            with_stills.append((budget, stills))
+            write_snapshots(store, budget.camera, budget.events, stills, rules)
+            write_boris(store.folder / "boris", budget, cache)
+        failed = [*store.note("failed", []), *(fault for camera in cameras for fault in camera.faults)]
+        write_report(store, rules, with_stills, failed, cache)
+    return summary, budgets
+
+
+def _go_through_hours(store: Store, cameras: Sequence[Camera], rules: Rules, cache: Cache) -> list[TimeBudget]:
+    """Hour by hour and then camera by camera, so that new footage comes at the end of the large tables."""
+    windows = [window for camera in cameras for window in windows_of(camera, rules)]
+    windows.sort(key=lambda window: (window.start, window.camera.number))
+    names = [*rules.ethogram.classes, *(camera.name for camera in cameras)]
+    tables = {}
+    for name, (columns, _) in SAMPLE_TABLES.items():
+        header = sample_rows.header(columns, names)
+        keys = [digest(header), *(window.key for window in windows)]
+        tables[name] = GrowingTable(store.folder / name, keys, cache)
+        if tables[name].has(keys[0]):
+            tables[name].keep(keys[0])
+        else:
+            tables[name].add(keys[0], header)
+
+    budgets = {camera: TimeBudget(camera, rules) for camera in cameras}
+    for window in tqdm(windows, unit=" hours", leave=False, disable=None, delay=2):
+        samples = None
+        sums = cache.get(f"hour {window.key}")
+        if sums is None:
+            samples = window.samples(store, rules)
+            sums = vars(add_up(window, samples, rules))
+            cache.put(f"hour {window.key}", sums)
+        budgets[window.camera].add(Hour(**sums))
+        for name, (_, rows_of) in SAMPLE_TABLES.items():
+            if tables[name].has(window.key):
+                tables[name].keep(window.key)
+            else:
+                samples = samples or window.samples(store, rules)
+                tables[name].add(window.key, rows_of(window, samples, rules))
+    for table in tables.values():
+        table.finish()
+    cache.keep_only("hour ", {f"hour {window.key}" for window in windows})
+    return list(budgets.values())
