@@ -54,6 +54,9 @@ AT_SIX = "2027-01-31T06:15:30"
         ("PRIVATE/AVCHD/BDMV/STREAM/00000.MTS", None),
         # People
         ("pen1_31-01-2027_06-15-30_06-16-00.mp4", AT_SIX),
+        ("pen1_31-01-2027_06-15-00_06-16-00.mp4", "2027-01-31T06:15:00"),
+        ("31-01-2027-06-15-00-01.mp4", "2027-01-31T06:15:00"),
+        ("pen_1_02_2027_01_31_06_15_30.mp4", AT_SIX),
         ("31.01.2027 06.15.30.mp4", AT_SIX),
         ("2027-01-31 at 6.15.30 PM.mov", "2027-01-31T18:15:30"),
         ("2027-01-31 12.15.30 AM.mp4", "2027-01-31T00:15:30"),
@@ -87,6 +90,12 @@ def test_any_time_is_read_back_with_and_without_a_pattern(moment, form):
     moment = moment.replace(microsecond=0)
     path = f"/barn/{moment.strftime(form)}.mp4"
     assert read_name(path).time == read_name(path, form).time == moment
+
+
+@given(st.datetimes(datetime(2010, 1, 1), datetime(2040, 1, 1)), st.sampled_from(["%Y-%m-%d", "%d-%m-%Y", "%d_%m_%Y"]))
+def test_an_end_time_in_the_name_changes_nothing(moment, date):
+    end = moment + timedelta(minutes=5)
+    assert read_name(f"/pen1_{moment:{date}_%H-%M-%S}_{end:%H-%M-%S}.mp4").time == moment.replace(microsecond=0)
 
 
 @given(st.text("0123456789-_./ TZ+APMh", max_size=40))

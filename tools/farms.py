@@ -20,7 +20,7 @@ from pigzoo.media.images import read_header
 CLASSES = ("lying", "standing", "pig")
 LYING, STANDING, PIG = range(3)
 POSTURES = Path(__file__).parent / "postures"
-POSTURE_IDS = {"lying": LYING, "side_lying": LYING, "sternal_lying": LYING, "standing": STANDING}
+POSTURE_IDS = {"lying": LYING, "side_lying": LYING, "sternal_lying": LYING, "standing": STANDING, "pig": PIG}
 """The other model-made labels (sitting, unsure and not_one_pig) give no posture."""
 SOW_POSTURES = {
     "sow-sleep": "lying",

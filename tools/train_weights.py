@@ -29,6 +29,8 @@ MILDER = {"mosaic": 0.5, "scale": 0.35, "paste": 0.4, "lens": 0.15, "dirt": 0.2,
 TAUGHT_EPOCHS = {"epp_yolov8n": 32, "yolov8n": 12, "dm_gd_yolo": 6}
 POLISHED_SHARE = 1 / 6
 """Of the taught stage's epochs."""
+LABELLING_THRESHOLD = 0.4
+"""Stricter than the teacher's own, since a trough that is taught as a pig would be one on every farm."""
 TEACHER_THRESHOLD = 0.25
 STUDENT_THRESHOLD = 0.25
 
@@ -83,7 +85,7 @@ class Stages:
             return replace(self, leave_out=True).taught_boxes(name)
 
         def label() -> list[Sample]:
-            teacher = pigzoo.Teacher(self.first_teacher(), self.classifier(), TEACHER_THRESHOLD)
+            teacher = pigzoo.Teacher(self.first_teacher(), self.classifier(), LABELLING_THRESHOLD)
             return [teacher.name_pigs(teacher.add_boxes(sample)) for sample in dataset.samples]
 
         return _kept(self.folder / "taught" / name, label)

@@ -13,7 +13,7 @@ from ..errors import PigzooError, require
 
 _YEAR_FIRST = r"(?<!\d)(?P<year>20\d\d)[-_./Y年]?(?P<month>[01]\d)[-_./M月]?(?P<day>[0-3]\d)[D日]?"
 _YEAR_LAST = r"(?<!\d)(?P<day>[0-3]?\d)(?P<mark>[-_.])(?P<month>[0-3]?\d)(?P=mark)(?P<year>20\d\d)"
-_BETWEEN = r"(?:T|[ _./,-]*(?:at )?)"
+_BETWEEN = r"(?:T|[ _.,-]*(?:at )?)"
 _HALF_OF_DAY = r"(?:[ _\u202f-]?(?P<half>[AP]M)(?![A-Z]))?"
 _ZONE = r"(?:[ _]?(?P<zone>(?:UTC|GMT)[+-]\d\d?(?::?\d\d)?|Z|UTC|GMT|\+\d\d(?::?\d\d)?)(?![A-Z\d]))?"
 _WESTERN_ZONE = r"(?P<zone>-(?:0\d|1[0-2]):?[03]0)(?!\d)"
@@ -28,8 +28,10 @@ _FOLDERS = r"(?:[^/\d][^/]*)?/(?:[^/]+/)*"
 LAYOUTS = [
     # 2027-01-31T06-00-00-0500. Without the T, the last digits could be the time at which the recording ends.
     *(f"{_YEAR_FIRST}T{time}{_WESTERN_ZONE}" for time in _TIMES[:2]),
+    # 31-01-2027_06-15-00_06-16-00 also holds 2027_06-15, so it comes first; unless just two more numbers follow.
+    rf"{_YEAR_LAST}{_BETWEEN}{_SPACED}(?!\D\d\d\D\d\d(?!\D?\d)){_END}",
     # Hikvision, Reolink, Axis, Tapo and most others: ch01_20270131060000, 31-01-2027_06-00-00.
-    *(f"{date}(?:T|[ _.,-]*(?:at )?){time}{_END}" for date in _DATES for time in _TIMES),
+    *(f"{date}{_BETWEEN}{time}{_END}" for date in _DATES for time in _TIMES),
     # Seconds or milliseconds since 1970.
     r"(?<![\dA-Z])(?P<epoch>1[3-9]\d{8})(?:\d{3})?(?![\dA-Z])",
     # SD cards of CamHi and its kin: P270131_060000_061000.
