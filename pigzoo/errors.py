@@ -9,7 +9,7 @@ _MAY_HOLD_A_PASSWORD = re.compile(
         [^\s/\\]*?rtsps?:?[/\\]  # any stream, even with a slash or the colon missing
         | [^\s/\\]*?https?:?[/\\]\S*[@=?]  # a web address with a user or a query
         | [^\s:/\\]{2,}:\S*@  # user:password@host
-        | [^\s/\\]*?\d+\.\d+\.\d+\.\d+(?::\d+)?[/?]\S*=  # an IP address with a password in its path
+        | [^\s/\\]*?(?:\d{1,3}\.){3}\d{1,3}(?::\d+)?[/?]\S*=  # an IP address with a password in its path
     )\S*?(?=[:.,'")]*(?:\s|$))""",
     re.IGNORECASE | re.VERBOSE,
 )

@@ -94,6 +94,12 @@ def test_a_coarse_label_raises_its_classes_alike_and_unsure_places_teach_nothing
     assert not gradient[0, 2:].any() and terms["posture"] == 0
 
 
+@pytest.mark.parametrize(("label", "share"), [(0, 1 / 3), (3, 2 / 3)])
+def test_the_naming_loss_is_the_surprise_at_a_boxs_class_among_all_classes(label, share):
+    loss = DetectionLoss(ETHOGRAM, torch.tensor([[True, True, False]]), naming_gain=3)
+    assert loss(*one_box(label))["naming"].item() == pytest.approx(-3 * math.log(share), abs=1e-4)
+
+
 def test_a_batch_with_no_box_gives_only_a_class_loss():
     model, images = pigzoo.build("epp_yolov8n"), torch.rand(2, 3, 64, 64)
     nothing = Targets(torch.zeros(0).long(), torch.zeros(0, 4), torch.zeros(0).long())

@@ -31,7 +31,7 @@ POLISHED_SHARE = 1 / 6
 """Of the taught stage's epochs."""
 LABELLING_THRESHOLD = 0.4
 """Stricter than the teacher's own, since a trough that is taught as a pig would be one on every farm."""
-TEACHER_THRESHOLD = 0.25
+TEACHER_THRESHOLD = 0.3
 STUDENT_THRESHOLD = 0.25
 
 app = App(name="train_weights.py", help=__doc__)

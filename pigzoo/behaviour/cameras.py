@@ -16,6 +16,9 @@ from .splitting import is_in_repeated_hour, split_cameras
 from .stamps import USUAL_OVERLAP_S, Stamped, share_at_once, stamp
 from .zones import Layout, Size
 
+MOST_AT_ONCE = 0.55
+"""A camera that records a main and a sub stream loses half of its footage as overlaps. Any more is a wrong clock."""
+
 
 @dataclass(eq=False)
 class Camera:
@@ -96,9 +99,10 @@ def _cameras_of(source: Source, recordings: Sequence[Recording], rules: Rules) -
         members = groups[label]
         notes = list(source_notes)
         _unfold_repeated_hour(members, rules)
-        if share_at_once([one for one in members if one.time]) > 0.55:
+        files = [one for one in members if one.time_from in ("name", "metadata")]
+        if share_at_once(files) > MOST_AT_ONCE:
             notes.append("By their times most files would overlap, so those are not the times of filming.")
-            for one in members:
+            for one in files:
                 one.forget_time()
         timed = sorted((one for one in members if one.time), key=lambda one: (one.start, -one.end, one.order))
         untimed = _in_order([one for one in members if not one.time])
@@ -170,9 +174,7 @@ def _camera(source: Source, label: str, recordings: list[Stamped], clock: Clock,
     camera = Camera(source, label, recordings, clock, list(notes))
     files = [one for one in recordings if one.recording.kind != "live"]
     for one in dict.fromkeys(files[:1] + files[-1:]):
-        reading = f"starts at {clock.show(one.start)}, by {'--start' if one.time_from == 'option' else 'its '}"
-        reading += "" if one.time_from == "option" else one.time_from
-        camera.notes.append(f"{one.recording.name} {reading if clock.absolute else 'has no time of day'}.")
+        camera.notes.append(f"{one.recording.name} {_reading(one, clock)}.")
     latest = None
     for one in files:
         overlap = min(latest.end, one.end) - one.start if latest else 0
@@ -184,6 +186,13 @@ def _camera(source: Source, label: str, recordings: list[Stamped], clock: Clock,
         if latest is None or one.end > latest.end:
             latest = one
     return camera
+
+
+def _reading(one: Stamped, clock: Clock) -> str:
+    if not clock.absolute:
+        return "has no time of day"
+    by = "--start" if one.time_from == "option" else f"its {one.time_from}"
+    return f"starts at {clock.show(one.start)}, by {by}"
 
 
 def _fit_zones(camera: Camera, rules: Rules) -> None:

@@ -26,7 +26,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 class Webhook:
     def __init__(self, address: str) -> None:
         plain = re.fullmatch(r"https?://[^\s/@]+(/[!-~]*)?", address)
-        require(plain, "--webhook must be an http:// or https:// address, with no spaces and no user:password@")
+        require(plain, "--webhook must be an http:// or https:// address, with no spaces, no user and no password")
         self._address = address
         self._outbox: queue.SimpleQueue[tuple[int, str] | None] = queue.SimpleQueue()
         self.delivered: queue.SimpleQueue[int] = queue.SimpleQueue()

@@ -14,6 +14,7 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 COLOURS = (
     *("#3D9BE0", "#E69F00", "#1FB889", "#EE6F2D", "#CC79A7", "#9AD4F5"),
     *("#A884D6", "#B99655", "#C9D12E", "#4FB3BF", "#F7A8B8", "#A5A5A5"),
+    *("#F25C5C", "#7FD957", "#E6D3A3", "#7C8CF0", "#E86BE0", "#A8E6CF", "#FFE14D", "#C98F7A"),
 )
 """A class has one colour, in boxes and in charts alike. Each is light enough for black text."""
 
