@@ -29,6 +29,7 @@ def test_adapting_teaches_the_farm_and_claims_no_accuracy(trained, pens, cli):
 
     model = pigzoo.load("farm/best.safetensors")
     assert pigzoo.evaluate(pens, model, by="pig").map50 > 0.5
+    assert model.card.threshold <= pigzoo.load(trained).card.threshold
     page = Path("farm/report.html").read_text("utf-8")
     assert page.count("<figcaption>Before") == page.count("<figcaption>After") > 0
     assert "map" not in (said.out + said.err + json.dumps(model.card.notes)).lower()

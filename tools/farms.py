@@ -119,7 +119,7 @@ FARMS = {
     "posture-pens": Farm(_posture_pens, 0.27, partly_boxed=("deck_*", "twin_*")),
     "marked-pigs": Farm(lambda: _thinned(published("marked-pigs", "train", "val"), 4), 0.07, 0.7, False, ("*",)),
     "pig-photos": Farm(lambda: published("pig-photos", "train"), 0.19, zoom=0.42, upright=True, classify=False),
-    "sow-crates": Farm(lambda: _thinned(published("sow-crates", "train"), 2), 0.09, zoom=0.75, classify=False),
+    "sow-crates": Farm(lambda: _thinned(published("sow-crates", "train"), 2), 0.09, classify=False),
     "dense-pen": Farm(lambda: _thinned(published("dense-pen", "train"), 4), 0.15, upright=True),
     "ilvo-sows": Farm(lambda: many_farms("ilvo-sows"), 0.09, upright=True, partly_boxed=("*",)),
     "others-from-the-side": Farm(lambda: many_farms(*FROM_THE_SIDE), 0.06, upright=True, partly_boxed=("*",)),

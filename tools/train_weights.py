@@ -26,7 +26,7 @@ TAUGHT_STUDENT = {"lr": 0.0012, "final_lr": 0.3, "warmup_epochs": 0.5, "val_ever
 POLISHED_STUDENT = {"imgsz": 640, "batch": 8, "lr": 0.0003, "warmup_epochs": 0.1, "val_every": 8}
 MILDER = {"mosaic": 0.5, "scale": 0.35, "paste": 0.4, "lens": 0.15, "dirt": 0.2, "clutter": 0.15, "rotate": 10}
 """Each stage's changes to weights/recipe.yaml."""
-TAUGHT_EPOCHS = {"epp_yolov8n": 32, "yolov8n": 12, "dm_gd_yolo": 6}
+TAUGHT_EPOCHS = {"epp_yolov8n": 35, "yolov8n": 10, "dm_gd_yolo": 5}
 POLISHED_SHARE = 1 / 6
 """Of the taught stage's epochs."""
 LABELLING_THRESHOLD = 0.4

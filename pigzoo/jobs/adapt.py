@@ -140,7 +140,9 @@ def adapt(options: AdaptOptions) -> Adapted:
         corrected_frames = sum(len(dataset.splits["train"]) for dataset in checked)
         result = Adapted(folder, len(samples), corrected_frames, epochs, failed)
         notes = {"adapted": {"model_labelled_frames": len(samples), "corrected_frames": corrected_frames}}
-        model.card = replace(model.card, notes=notes)
+        # The teacher misses pigs, so the threshold that agrees best with it is too high.
+        threshold = min(model.card.threshold, student.card.threshold)
+        model.card = replace(model.card, threshold=threshold, notes=notes)
         checkpoint.save(model, result.best)
         after = Predictor(model, device=device, precision=precision)(shown)
         headline = {"model-labelled frames": len(samples), "corrected frames": corrected_frames, "epochs": epochs}
