@@ -11,8 +11,10 @@ from clips import number_in, write_clip
 
 import pigzoo
 from pigzoo import Ethogram, PigzooError, boxes
+from pigzoo.behaviour.zones import Zones
 from pigzoo.data.dataset import Dataset, Sample
 from pigzoo.data.stills import gather, most_varied_first
+from pigzoo.jobs.adapt import _cameras
 from pigzoo.media.images import read_image, write_jpeg
 from pigzoo.training.adaptation import adaptation_mixture, adapted_classes, classes_meant
 from pigzoo.training.augment import Augmentation, Item, compose
@@ -39,6 +41,8 @@ def test_adapting_teaches_the_farm_and_claims_no_accuracy(trained, pens, cli):
         assert (boxes.centres(sample.xyxy[~sample.crowd])[:, 0] <= sample.width / 2).all()
     assert "a model made these labels" in cli("check", "farm/dataset", "--no-duplicates").out
     assert "not accuracy" in cli("eval", "farm/dataset", "--weights", trained.best, status=1).err
+    again = ("--corrected", "farm/dataset", "--out", "again")
+    assert "marked as model-labelled" in cli("adapt", pens / "images" / "train", *again, status=1).err
     assert "not empty" in cli("adapt", pens / "images" / "train", *options, "--out", "farm", status=1).err
 
 
@@ -59,6 +63,21 @@ def test_what_cannot_be_adapted_to_is_refused(trained, sources, options, message
     with pytest.raises(PigzooError, match=message):
         pigzoo.adapt(sources, trained, teacher=trained, out="farm", **options)
     assert not Path("farm").exists()
+
+
+def test_a_folders_cameras_are_told_apart_by_the_zones_and_by_their_names():
+    for path in ("pen1/a.mp4", "pen2/a.mp4", "pen2/b.mp4", "D01_1.mp4", "north/a.mp4", "northeast/a.mp4"):
+        Path("trial", path).parent.mkdir(parents=True, exist_ok=True)
+        Path("trial", path).touch()
+    zones = Zones.of({"cameras": {"pen2": LEFT_HALF, "trial/D01": LEFT_HALF, "north": LEFT_HALF}})
+    cameras, drawings = _cameras("trial", zones, Path("out"))
+    assert {name: (len(files), bool(drawings[name].pen)) for name, files in cameras.items()} == {
+        "trial/pen1": (1, False),
+        "trial/pen2": (2, True),
+        "trial/D01": (1, True),
+        "trial/north": (1, True),
+        "trial": (1, False),
+    }
 
 
 def test_frames_come_from_every_camera_and_every_hour_and_bad_files_are_named():

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import logging
 import math
+import re
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,14 +18,14 @@ from tqdm import tqdm
 
 from .. import hardware
 from ..behaviour.zones import Drawing, Zones, places_of
-from ..data.dataset import Dataset, Sample
+from ..data.dataset import MODEL_LABELLED, Dataset, Sample
 from ..data.duplicates import fingerprints
 from ..data.mixture import Mixture
 from ..data.read import read_dataset
 from ..data.stills import Still, gather, most_varied_first
 from ..data.write import unique_names, write_dataset
 from ..errors import one_of, require
-from ..files import output_folder, require_empty
+from ..files import PathLike, output_folder, require_empty
 from ..inference.predictor import Predictor
 from ..inference.teacher import Teacher
 from ..media.images import SUFFIXES, read_header
@@ -33,18 +34,18 @@ from ..models import checkpoint
 from ..models.detector import Detector
 from ..models.factory import load
 from ..models.transfer import transfer
+from ..observation.names import camera_words
 from ..reports.adaptation import write_report
 from ..training.adaptation import RECIPE, adaptation_mixture, adapted_classes
 from ..training.loop import BEST, Trainer
 from .analyse import stated_mapping
 from .options import takes
 from .options.learning import AdaptOptions
-from .options.shared import Stated
 
 log = logging.getLogger(__name__)
 
 FRAMES_A_MINUTE = 20
-MOST_FRAMES = 1000
+MOST_FRAMES = 500
 FEWEST_FRAMES = 4
 SHOWN_FRAMES = 6
 CHOICE = 3
@@ -97,9 +98,9 @@ def adapt(options: AdaptOptions) -> Adapted:
     seconds = 60 * options.minutes
     folder = output_folder(options.out, "adapt")
     require_empty(folder)
-    cameras = _cameras(options.sources, folder)
-    drawings = _drawings(options.zones, cameras)
-    checked = [read_dataset(data) for data in as_list(options.corrected)]
+    zones = Zones.of(stated_mapping(options.zones) if options.zones else {})
+    cameras, drawings = _cameras(options.sources, zones, folder)
+    checked = [_corrected(data) for data in as_list(options.corrected)]
     student = load(options.weights)
     teacher = options.teacher
     if not isinstance(teacher, Teacher):
@@ -150,30 +151,54 @@ def adapt(options: AdaptOptions) -> Adapted:
     return result
 
 
-def _cameras(sources: Sources, out: Path) -> dict[str, list[Path]]:
-    """Pictures that are named one by one, as a shell does for *.jpg, belong to their folder's camera."""
+def _cameras(sources: Sources, zones: Zones, out: Path) -> tuple[dict[str, list[Path]], dict[str, Drawing]]:
+    """Each camera's files, and its polygons."""
     cameras: dict[str, list[Path]] = {}
+    drawings = {}
+    known_names = []
     for stated in as_list(sources):
         name, source = split_name(str(stated))
         require(not is_stream(source), "`pigzoo adapt` takes recordings or pictures, and not a live stream")
+        # Pictures that are named one by one, as a shell does for *.jpg, belong to their folder's camera.
         is_picture = Path(source).suffix.lower() in SUFFIXES
         name = name or source_name(Path(source).parent if is_picture else source)
-        cameras.setdefault(name, []).extend(files_in(source, SUFFIXES + VIDEO_SUFFIXES, out))
+        for file in files_in(source, SUFFIXES + VIDEO_SUFFIXES, out):
+            within = file.relative_to(source).as_posix() if file.parent.is_relative_to(source) else file.name
+            label = _camera_label(within, name, zones)
+            names = [f"{name}/{label}", label, name] if label else [name]
+            if names[0] not in cameras:
+                drawings[names[0]] = zones.drawing_for(names)
+                known_names += names
+            cameras.setdefault(names[0], []).append(file)
     require(cameras, "Name at least one video, picture or folder")
-    return cameras
-
-
-def _drawings(stated: Stated | None, cameras: Collection[str]) -> dict[str, Drawing]:
-    zones = Zones.of(stated_mapping(stated) if stated else {})
     for name in zones.cameras:
-        one_of(name, cameras, "camera in the zones:")
-    return {camera: zones.drawing_for([camera]) for camera in cameras}
+        one_of(name, known_names, "camera in the zones:")
+    return cameras, drawings
+
+
+def _camera_label(path: str, source: str, zones: Zones) -> str:
+    """A folder may hold several cameras. They are known by a name in the zones, or by words such as pen3."""
+    for name in zones.cameras:
+        label = name.removeprefix(f"{source}/")
+        if re.search(rf"(?<![^\W_]){re.escape(label)}(?![^\W_])", path):
+            return label
+    return camera_words(path)
+
+
+def _corrected(data: PathLike) -> Dataset:
+    dataset = read_dataset(data)
+    dataset.split_name("train")
+    require(
+        not dataset.model_labelled,
+        f"{dataset.root} is marked as model-labelled. Once its frames are corrected, delete its {MODEL_LABELLED}.",
+    )
+    return dataset
 
 
 def _label(
     stills: Sequence[Still], teacher: Teacher, drawings: Mapping[str, Drawing], folder: Path, deadline: float
 ) -> list[Sample]:
-    names = unique_names([Path(still.camera, still.name) for still in stills])
+    names = unique_names([Path(still.camera.replace("/", "_"), still.name) for still in stills])
     samples: list[Sample] = []
     sizes = defaultdict(list)
     for still, name in tqdm(list(zip(stills, names, strict=True)), unit="frame", leave=False, disable=None):

@@ -75,14 +75,9 @@ def predict(options: PredictOptions) -> Predictions:
             if labels:
                 samples.append(Sample.of(file, *size, found.xyxy, found.class_id))
         for file in videos:
+            film = pictures[file].with_suffix(".mp4") if options.video else None
             try:
-                _video(
-                    predictor,
-                    file,
-                    options.every,
-                    pictures[file].with_suffix(".mp4") if options.video else None,
-                    record,
-                )
+                _video(predictor, file, options.every, film, record)
             except PigzooError as error:
                 result.fail(error)
     if labels and samples:
