@@ -17,7 +17,7 @@ from pigzoo.data.dataset import Sample
 from pigzoo.inference.classifier import balancing_weights
 from pigzoo.inference.crops import square_crop
 from pigzoo.inference.postprocess import Candidates
-from pigzoo.inference.teacher import merge_looks
+from pigzoo.inference.teacher import LOOKS, merge_looks
 from pigzoo.layers.vit import VisionTransformer, attend
 from pigzoo.models import dinov2_weights
 from pigzoo.models.complexity import complexity
@@ -128,12 +128,16 @@ def test_mirroring_twice_changes_nothing(corners):
     assert np.array_equal(boxes.mirror(boxes.mirror(box, 100), 100), box)
 
 
-def test_looks_are_averaged_and_a_pig_that_one_look_missed_keeps_half_its_score():
-    first = Candidates(np.float32([[0, 0, 100, 100], [200, 0, 300, 100]]), np.float32([[0.9], [0.6]]), (400, 100))
-    second = Candidates(np.float32([[12, 0, 112, 100]]), np.float32([[0.3]]), (400, 100))
-    merged = merge_looks([first, second], np.array([0]))
-    np.testing.assert_allclose(merged.xyxy, [[3, 0, 103, 100], [200, 0, 300, 100]], atol=1e-4)
-    np.testing.assert_allclose(merged.scores, [[0.6], [0.3]], atol=1e-6)
+def test_looks_are_averaged_among_those_that_have_a_say_on_a_pig_of_that_size():
+    def seen(*rows):
+        return Candidates(np.float32(rows)[:, :4], np.float32(rows)[:, 4:], (400, 300))
+
+    distant = seen([0, 0, 100, 100, 0.99], [0, 120, 380, 280, 0.8])
+    plain = seen([0, 0, 100, 100, 0.9], [200, 0, 300, 100, 0.6])
+    close = seen([12, 0, 112, 100, 0.3], [0, 100, 400, 300, 0.1])
+    merged = merge_looks(dict(zip(LOOKS, (distant, plain, close), strict=True)), np.array([0]))
+    np.testing.assert_allclose(merged.xyxy, [[3, 0, 103, 100], [0, 120, 380, 280], [200, 0, 300, 100]], atol=1e-4)
+    np.testing.assert_allclose(merged.scores, [[0.6], [0.8], [0.3]], atol=1e-6)
 
 
 def test_the_teacher_adds_only_the_pigs_that_have_no_box(trained, pens):

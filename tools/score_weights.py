@@ -62,7 +62,7 @@ def main(weights: str, /, *, teacher: bool = False, classifier: Path | None = No
 
     Args:
         weights: A checkpoint or a zoo name.
-        teacher: Score them as a teacher, with two looks and the classifier.
+        teacher: Score them as a teacher, with its three looks and the classifier.
         classifier: The teacher's classifier. The default is the shipped one.
         conf: The threshold. The default is the one stored with the weights.
     """

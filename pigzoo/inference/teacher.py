@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -23,7 +25,18 @@ from .postprocess import MAX_BOXES, Candidates
 from .predictor import Item, Predictor, Result
 from .preprocess import letterbox
 
-SECOND_LOOK_ZOOM = 1.5
+
+class Look(NamedTuple):
+    zoom: float
+    """Of the detector's own image size."""
+    mirrored: bool
+    shortest: float
+    longest: float
+    """The lengths of the pigs that it has a say on, as shares of the image's longer side."""
+
+
+LOOKS = (Look(0.625, True, 0.35, math.inf), Look(1, False, 0, 0.6), Look(1.5, True, 0, 0.35))
+"""Small pigs need a close look, and a sow that fills the picture needs a distant one."""
 SAME_PIG_IOU = 0.55
 FAINTEST = 0.02
 """A look's boxes under this score are dropped before the looks are merged."""
@@ -37,7 +50,7 @@ POSTURES = ("lying", "standing")
 
 
 class Teacher(Predictor):
-    """A `Predictor` that looks at each image twice, and has a `Classifier` name each pig that it finds.
+    """A `Predictor` that looks at each image at three sizes, and has a `Classifier` name each pig that it finds.
 
     Args:
         model: The detector: a model, a checkpoint or a zoo name.
@@ -102,17 +115,17 @@ class Teacher(Predictor):
 
     def find(self, bgr: Array, floor: float) -> Candidates:
         """One box a pig. With a classifier to name them, the only score is that of being a pig."""
-        larger = min(round(SECOND_LOOK_ZOOM * self.imgsz / STRIDES[-1]) * STRIDES[-1], MAX_IMGSZ)
-        plain = self._look(bgr, self.imgsz)
-        mirrored = self._look(cv2.flip(bgr, 1), larger)
-        restored = mirrored._replace(xyxy=boxes.mirror(mirrored.xyxy, bgr.shape[1]))
         groups = [0] if self.classifier else self.ethogram.suppression_groups()
-        merged = merge_looks([plain, restored], np.array(groups))
+        merged = merge_looks({look: self._look(bgr, look) for look in LOOKS}, np.array(groups))
         keep = merged.scores.max(1) > floor
         return Candidates(merged.xyxy[keep], merged.scores[keep], merged.size)
 
-    def _look(self, bgr: Array, imgsz: int) -> Candidates:
-        found = self._run(self.runtime, [letterbox(bgr, imgsz)], FAINTEST)[0]
+    def _look(self, bgr: Array, look: Look) -> Candidates:
+        imgsz = int(np.clip(round(look.zoom * self.imgsz / STRIDES[-1]) * STRIDES[-1], 64, MAX_IMGSZ))
+        pixels = cv2.flip(bgr, 1) if look.mirrored else bgr
+        found = self._run(self.runtime, [letterbox(pixels, imgsz)], FAINTEST)[0]
+        if look.mirrored:
+            found = found._replace(xyxy=boxes.mirror(found.xyxy, bgr.shape[1]))
         if self.classifier is None:
             return found
         # A pig of unclear posture has its score split between classes. As in the loss, their odds add up.
@@ -147,26 +160,34 @@ class Teacher(Predictor):
         return self.classifier.name_pigs(sample) if self.classifier else sample
 
 
-def merge_looks(looks: Sequence[Candidates], groups: Array) -> Candidates:
-    """One box for each cluster of overlapping ones: their weighted mean, with the mean of each look's best scores.
+def merge_looks(looks: Mapping[Look, Candidates], groups: Array) -> Candidates:
+    """One box for each cluster of overlapping ones: their weighted mean. Boxes cluster within their class's group.
 
-    So a pig that only one of two looks found keeps half its score. Boxes cluster within their class's group.
+    Its scores are the mean over the looks that have a say on a pig of its size. So a pig that only one of two such
+    looks found keeps half its score.
     """
-    xyxy = np.concatenate([look.xyxy for look in looks])
-    scores = np.concatenate([look.scores for look in looks])
-    look_of = np.repeat(np.arange(len(looks)), [len(look.xyxy) for look in looks])
+    seen = list(looks.values())
+    size = seen[0].size
+    xyxy = np.concatenate([found.xyxy for found in seen])
+    scores = np.concatenate([found.scores for found in seen])
+    look_of = np.repeat(np.arange(len(seen)), [len(found.xyxy) for found in seen])
+    length = boxes.to_xywh(xyxy)[:, 2:].max(1) / max(size)
+    has_say = np.column_stack([(look.shortest <= length) & (length < look.longest) for look in looks])
+    # Only a box that its own look has a say on can lead a cluster.
+    may_lead = np.flatnonzero(has_say[np.arange(len(xyxy)), look_of])
     confidence = scores.max(1)
     group = groups[scores.argmax(1)]
-    leaders = boxes.suppress(xyxy, confidence, group, SAME_PIG_IOU, MAX_BOXES)
+    leaders = may_lead[boxes.suppress(xyxy[may_lead], confidence[may_lead], group[may_lead], SAME_PIG_IOU, MAX_BOXES)]
+
     merged_xyxy = xyxy[leaders]
     merged_scores = np.zeros((len(leaders), scores.shape[1]), np.float32)
     unclaimed = np.ones(len(xyxy), bool)
     for row, leader in enumerate(leaders):
         overlaps = boxes.iou(xyxy[leader, None], xyxy)[0]
-        members = unclaimed & (overlaps > SAME_PIG_IOU) & (group == group[leader])
+        members = unclaimed & (overlaps > SAME_PIG_IOU) & (group == group[leader]) & has_say[leader, look_of]
         members[leader] = True
         unclaimed &= ~members
         merged_xyxy[row] = np.average(xyxy[members], axis=0, weights=confidence[members])
-        for look in range(len(looks)):
-            merged_scores[row] += scores[members & (look_of == look)].max(0, initial=0) / len(looks)
-    return Candidates(merged_xyxy, merged_scores, looks[0].size)
+        voters = np.flatnonzero(has_say[leader])
+        merged_scores[row] = np.mean([scores[members & (look_of == look)].max(0, initial=0) for look in voters], 0)
+    return Candidates(merged_xyxy, merged_scores, size)
