@@ -18,6 +18,7 @@ from .clock import HOUR
 from .hours import MAP_COLUMNS, MAP_ROWS, Hour, timeline_step
 from .rules import Rules
 
+SHORTEST_GAP_S = 0.002
 TIMELINE_BINS = 480
 UNSPECIFIED = "unspecified"
 NO_FRAMES = "no frames"
@@ -106,7 +107,7 @@ class TimeBudget:
             self._add_sight(class_id, times, end, pigs)
 
     def _add_gap(self, start: float, end: float, reason: str) -> None:
-        if end - start < 0.002:
+        if end - start < SHORTEST_GAP_S:
             return
         if self._gaps and self._gaps[-1].reason == reason and self._gaps[-1].end == start:
             start = self._gaps.pop().start
@@ -127,7 +128,8 @@ class TimeBudget:
     @property
     def gaps(self) -> list[Gap]:
         reason = NO_FRAMES if self.camera.layout else "zones do not fit"
-        last = [Gap(self._reached, self.camera.end, reason)] if self.camera.end - self._reached >= 0.002 else []
+        ends_in_gap = self.camera.end - self._reached >= SHORTEST_GAP_S
+        last = [Gap(self._reached, self.camera.end, reason)] if ends_in_gap else []
         return self._gaps + last
 
     @property

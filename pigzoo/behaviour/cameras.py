@@ -13,7 +13,7 @@ from ..observation.store import Store
 from .clock import HOUR, Clock, seconds_of
 from .rules import ALL_CAMERAS, Rules
 from .splitting import is_in_repeated_hour, split_cameras
-from .stamps import USUAL_OVERLAP_S, Stamped, share_at_once, stamp
+from .stamps import Stamped, share_at_once, stamp
 from .zones import Layout, Size
 
 MOST_AT_ONCE = 0.55
@@ -131,7 +131,7 @@ def _unfold_repeated_hour(members: Sequence[Stamped], rules: Rules) -> None:
             if created is not None and abs(created - one.start - later / 2) < 0.75 * HOUR:
                 is_second_pass = created - one.start > later / 2
             else:
-                is_second_pass = first_pass_end - one.start > min(USUAL_OVERLAP_S, (one.end - one.start) / 2)
+                is_second_pass = first_pass_end - one.start > one.usual_overlap
             if is_second_pass:
                 one.start += later
                 continue
@@ -178,7 +178,7 @@ def _camera(source: Source, label: str, recordings: list[Stamped], clock: Clock,
     latest = None
     for one in files:
         overlap = min(latest.end, one.end) - one.start if latest else 0
-        if latest and overlap > min(USUAL_OVERLAP_S, (one.end - one.start) / 2):
+        if latest and overlap > one.usual_overlap:
             camera.faults.append(
                 f"{camera.name}: by its time, {one.recording.name} overlaps {latest.recording.name} "
                 f"for {overlap:.0f} s, which are counted once"

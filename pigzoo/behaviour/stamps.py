@@ -36,6 +36,11 @@ class Stamped:
         return self.start + self.recording.footage.length
 
     @property
+    def usual_overlap(self) -> float:
+        """Seconds that it may share with its neighbour and still be the next file of the same camera."""
+        return min(USUAL_OVERLAP_S, (self.end - self.start) / 2)
+
+    @property
     def folders(self) -> list[str]:
         return self.recording.name.split("/")[:-1]
 
@@ -140,7 +145,7 @@ def _doubt_metadata(stamped: Sequence[Stamped], notes: list[str]) -> None:
 
 def spans(stamped: Iterable[Stamped]) -> list[tuple[float, float]]:
     """In order of time, each less the few seconds that the next file may repeat."""
-    trimmed = [(one.start, one.end - min(USUAL_OVERLAP_S, (one.end - one.start) / 2)) for one in stamped]
+    trimmed = [(one.start, one.end - one.usual_overlap) for one in stamped]
     return sorted(trimmed)
 
 

@@ -19,7 +19,7 @@ from ..settings import parse
 from .options import takes
 from .options.monitoring import AnalyseOptions, Analysis
 from .options.shared import Counts, Stated, pairs
-from .results import Monitored, refresh
+from .results import Monitored, refresh, warn_of_faults
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +42,7 @@ def analyse(options: AnalyseOptions) -> Monitored:
             cameras = remember(store, rules_for(store, options))
         describe(cameras)
         summary, budgets = refresh(store)
-    faults = [fault for budget in budgets for fault in budget.camera.faults]
-    for fault in faults:
-        log.warning(fault)
+    faults = warn_of_faults(budgets)
     return Monitored(folder, summary, faults)
 
 

@@ -34,7 +34,7 @@ from .options import takes
 from .options.monitoring import MonitorOptions
 from .pictures import Pictures
 from .predictors import predictor_for
-from .results import Monitored, refresh
+from .results import Monitored, refresh, warn_of_faults
 
 log = logging.getLogger(__name__)
 
@@ -178,9 +178,7 @@ def _finish(store: Store, webhook: Webhook | None, failed: list[str]) -> Monitor
     announce(store, budgets, webhook)
     if webhook:
         finish_deliveries(store, webhook)
-    faults = [fault for budget in budgets for fault in budget.camera.faults]
-    for fault in faults:
-        log.warning(fault)
+    faults = warn_of_faults(budgets)
     return Monitored(store.folder, summary, sorted(set(failed)) + faults)
 
 

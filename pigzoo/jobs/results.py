@@ -1,5 +1,6 @@
 """From a folder's store to all its other files, at a cost that follows what is new in it."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,8 @@ from ..reports.growing_table import GrowingTable
 from ..reports.monitoring import write_report
 from ..reports.monitoring_tables import summary_of, write_tables
 from ..reports.stills import stills_of, write_snapshots
+
+log = logging.getLogger(__name__)
 
 SAMPLE_TABLES = {
     "detections.csv": (sample_rows.DETECTIONS, sample_rows.detection_rows),
@@ -49,6 +52,14 @@ class Monitored:
             if shares:
                 lines.append("  " + ", ".join(f"{key} {shares[key]:.0%}" for key in largest_first))
         return "\n".join([*lines, f"Report: {self.out / 'report.html'}"])
+
+
+def warn_of_faults(budgets: Sequence[TimeBudget]) -> list[str]:
+    """Log each reason why a camera is not counted in full, and return them."""
+    faults = [fault for budget in budgets for fault in budget.camera.faults]
+    for fault in faults:
+        log.warning(fault)
+    return faults
 
 
 def refresh(store: Store) -> tuple[dict[str, Any], list[TimeBudget]]:

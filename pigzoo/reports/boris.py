@@ -52,14 +52,14 @@ def write_boris(folder: Path, budget: TimeBudget, cache: Cache) -> None:
 def _write_sheet(path: Path, bouts: Sequence[Bout]) -> None:
     """A state event is a row to start and a row to stop. With no subject, BORIS shows it in any project."""
     marks: list[tuple[float, str, str]] = []
-    open_until: dict[str, int] = {}
+    last_stop_row: dict[str, int] = {}
     for start, end, behaviour in bouts:
         stop = (round(max(end, start + 0.001), 3), behaviour, "stop")
-        if behaviour in open_until and marks[open_until[behaviour]][0] >= round(start, 3):
-            marks[open_until[behaviour]] = stop  # It goes on from one recording into the next.
+        if behaviour in last_stop_row and marks[last_stop_row[behaviour]][0] >= round(start, 3):
+            marks[last_stop_row[behaviour]] = stop  # It goes on from one recording into the next.
         else:
             marks += [(round(start, 3), behaviour, "start"), stop]
-            open_until[behaviour] = len(marks) - 1
+            last_stop_row[behaviour] = len(marks) - 1
     with atomic(path) as partial, partial.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         sheet = book.add_worksheet("events")
         sheet.write_row(0, 0, ("time", "subject", "code", "modifier", "comment"))

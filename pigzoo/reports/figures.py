@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.legend import Legend
 
 from ..files import write_bytes
 from ..media.drawing import COLOURS
@@ -45,7 +46,11 @@ def figure(path: Path, width: float, height: float, for_print: bool = True) -> I
 
 
 def legend(drawing: Figure, handles: list[Any], labels: list[str]) -> None:
-    """Labels are set afterwards, since matplotlib hides one that starts with an underscore."""
     box = drawing.legend(handles, ["x"] * len(labels), loc="outside right upper", ncols=1 + len(labels) // 20)
+    set_labels(box, labels)
+
+
+def set_labels(box: Legend, labels: list[str]) -> None:
+    """Labels are set after a legend is made, since matplotlib hides one that starts with an underscore."""
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set_text(label)

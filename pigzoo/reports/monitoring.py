@@ -135,7 +135,7 @@ def _budget_table(budget: TimeBudget) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for by, name, seconds, share in budget.shares(budget.total):
         if share and not (name == "unspecified" and share == 1):
-            rows.append((by.replace("_", " "), name, f"{_duration(seconds)}", step * round(100 * share / step)))
+            rows.append((by.replace("_", " "), name, _duration(seconds), step * round(100 * share / step)))
     note = "Shares of the observed pig-time, as the model saw it."
     if step > 1:
         note += f" They rest on only {budget.sightings} sightings of pigs, so they are rounded to {step} points."

@@ -13,7 +13,7 @@ from ..behaviour.budget import TimeBudget
 from ..boxes import Array
 from ..files import write_bytes
 from ..media.images import encode_jpeg, fit
-from .figures import colour, figure
+from .figures import colour, figure, set_labels
 
 DAY = 86400
 _GAP: dict[str, Any] = {"facecolor": "#eeeeee", "edgecolor": "#999999", "hatch": "///", "linewidth": 0}
@@ -37,10 +37,8 @@ def draw_figures(folder: Path, budget: TimeBudget, backdrop: Array | None) -> No
         _timeline(axes, budget, seen)
         keys = [*(Patch(color=colour(index)) for index in seen), Patch(**_GAP)]
         legend = axes.legend(keys, ["x"] * len(keys), loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
-        # The labels are set afterwards, since matplotlib hides one that starts with an underscore.
         names = [*(budget.rules.ethogram.classes[index] for index in seen), "unobserved"]
-        for text, name in zip(legend.get_texts(), names, strict=True):
-            text.set_text(name)
+        set_labels(legend, names)
     with figure(rhythm, 6, 3.4, for_print=False) as drawing:
         drawing.set_layout_engine("none")
         _rhythm(drawing.add_axes((0.1, 0.14, 0.87, 0.82)), budget, seen)

@@ -49,7 +49,8 @@ def dirt(pixels: Array, outlines: Sequence[Array], rng: np.random.Generator) -> 
     mud = _mud(pixels.shape[1::-1], rng)
     if not outlines or rng.random() < 0.25:
         return cv2.multiply(pixels, mud, scale=1 / 255)
-    gain, coat = rng.uniform(0.3, 1.3), np.zeros(pixels.shape[:2], np.uint8)
+    gain = rng.uniform(0.3, 1.3)
+    coat = np.zeros(pixels.shape[:2], np.uint8)
     dark = cv2.multiply(pixels, mud, scale=min(gain, 1) / 255)
     for outline in outlines:
         cv2.fillPoly(coat, [outline.round().astype(np.int32)], int(rng.integers(150, 256)))
@@ -84,13 +85,16 @@ def clutter(pixels: Array, xyxy: Array, chance: float, rng: np.random.Generator)
         if not boxes.intersection(boxes.around(corners[None]), xyxy).any():
             cv2.fillConvexPoly(pixels, cv2.convexHull(corners.astype(np.int32)), colour(), cv2.LINE_AA)
     if bars:
-        ends, thickness, metal = rng.uniform(0, size, (2, 2)), int(rng.integers(1, 5)), colour()
+        ends = rng.uniform(0, size, (2, 2))
+        thickness = int(rng.integers(1, 5))
+        metal = colour()
         steps = rng.uniform(-1, 1, 2) * size.min() / 8 * rng.uniform(0.7, 1.3, (2, 1))
         if np.abs(steps).max() > 4 * thickness:
             for start, end in (ends + steps * np.arange(rng.integers(1, 12))[:, None, None]).astype(int).tolist():
                 cv2.line(pixels, start, end, metal, thickness, cv2.LINE_AA)
     if caption:
         text = "".join(rng.choice(list("0123456789-:/ ABCEHMPW#@"), rng.integers(3, 20)))
-        corner, scale = rng.integers(0, size).tolist(), rng.uniform(0.4, 1.1)
+        corner = rng.integers(0, size).tolist()
+        scale = rng.uniform(0.4, 1.1)
         for level, thickness in ((0, 4), (255, int(rng.integers(1, 3)))):
             cv2.putText(pixels, text, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, (level,) * 3, thickness, cv2.LINE_AA)
