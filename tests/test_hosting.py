@@ -51,12 +51,12 @@ def test_only_the_command_line_tunes_the_allocator(few_pens, monkeypatch):
 
 
 def test_without_pytorchs_private_operators_the_boxes_are_the_same(monkeypatch):
-    fast = Predictor(**SMALL)
+    fast = Predictor(**SMALL, runtime="torch")
     expected = fast(PICTURE)
     assert is_packed(fast) == hardware.has_onednn()
     monkeypatch.setattr(torch.ops, "mkldnn", SimpleNamespace())
     monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported", raising=False)
-    plain = Predictor(**SMALL | {"precision": "auto"})
+    plain = Predictor(**SMALL | {"precision": "auto"}, runtime="torch")
     assert plain.runtime.name == "torch, cpu, float32" and not is_packed(plain)
     np.testing.assert_allclose(plain(PICTURE).xyxy[:3], expected.xyxy[:3], atol=0.01)
 
@@ -64,8 +64,11 @@ def test_without_pytorchs_private_operators_the_boxes_are_the_same(monkeypatch):
 def test_bfloat16_works_on_a_cpu_without_it():
     code = """
 import numpy, pigzoo
-assert pigzoo.Predictor(device="cpu").runtime.name.endswith("float32")
-assert len(pigzoo.Predictor(conf=0, imgsz=64, device="cpu", precision="bfloat16")(numpy.zeros((64, 64, 3), "uint8")))
+assert pigzoo.Predictor(device="cpu", runtime="torch").runtime.name.endswith("float32")
+def boxes(precision):
+    return pigzoo.Predictor(conf=0, imgsz=64, device="cpu", precision=precision)(numpy.zeros((64, 64, 3), "uint8")).xyxy
+assert numpy.array_equal(boxes("auto"), boxes("float32"))
+assert len(boxes("bfloat16"))
 """
     older = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
     subprocess.run([sys.executable, "-c", code], env=os.environ | older, check=True)
@@ -78,8 +81,9 @@ def assert_pickles(predictor):
     np.testing.assert_array_equal(after.xyxy, before.xyxy)
 
 
-def test_a_predictor_can_be_pickled():
-    assert_pickles(Predictor(**SMALL))
+@pytest.mark.parametrize("runtime", ["auto", "torch"])
+def test_a_predictor_can_be_pickled(runtime):
+    assert_pickles(Predictor(**SMALL, runtime=runtime))
 
 
 def test_the_teacher_can_be_pickled(dinov2, monkeypatch):

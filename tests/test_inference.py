@@ -144,12 +144,6 @@ def test_an_export_carries_its_card_and_gives_the_same_boxes(kind, trained, pict
         subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_a_long_list_moves_to_openvino_unless_torch_was_asked_for(trained):
-    assert Predictor(trained, device="cpu").runtime.for_throughput(100).name.startswith("torch")
-    assert Predictor(trained, device="cpu").runtime.for_throughput(5000).name == "openvino"
-    assert Predictor(trained, device="cpu", runtime="torch").runtime.for_throughput(5000).name.startswith("torch")
-
-
 def test_deformable_and_transformer_blocks_export():
     done = pigzoo.export(lively(pigzoo.build("dm_gd_yolo", hidden={"backbone_p4": 48})), "model.xml")
     assert done.box_error < 0.5 and Path("model.bin").exists()
@@ -178,8 +172,8 @@ def test_an_export_that_disagrees_is_not_kept(trained, monkeypatch):
 
 def test_a_missing_extra_gives_its_install_command(trained, monkeypatch):
     monkeypatch.setattr("pigzoo.extras.find_spec", lambda _: None)
-    with pytest.raises(PigzooError, match="pip install openvino"):
-        Predictor(trained, runtime="openvino")
+    with pytest.raises(PigzooError, match="pip install onnx"):
+        Predictor(trained, runtime="onnx")
 
 
 def test_explain_lights_up_its_instance(trained, picture):

@@ -168,7 +168,7 @@ def test_a_board_needs_only_the_packages_that_the_docs_list():
     setup.read(ROOT / "setup.cfg")
     required = set(re.findall(r"^[\w-]+", setup["options"]["install_requires"], re.MULTILINE))
     listed = (ROOT / "docs/barn.md").read_text("utf-8").split("pip install onnxruntime")[1].split("```")[0]
-    left_out = {"torch", "torchvision", "huggingface-hub", "pycocotools"}
+    left_out = {"torch", "torchvision", "huggingface-hub", "openvino", "pycocotools"}
     assert set(re.findall(r"[\w-]+", listed)) == required - left_out
     Path("missing").mkdir()
     for package in (*left_out, "onnx"):

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, groupby, islice
-from operator import length_hint
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
@@ -45,8 +44,8 @@ class Predictor:
         model: A model, a checkpoint, an export, or a zoo name with shipped weights. A model is copied, never changed.
         conf: The confidence threshold. The default is the one stored with the weights.
         device: cpu, cuda, cuda:N or mps. The default is the fastest there is.
-        runtime: torch, onnx or openvino. The default is an export's own; for a checkpoint it is torch, or OpenVINO,
-            if installed, for a list so long that converting the model pays.
+        runtime: torch, onnx or openvino. The default is an export's own. For a checkpoint it is the fastest, which on
+            a CPU is mostly OpenVINO. For a model in memory it is torch.
         precision: float32 for repeatable last digits. The default is the fastest type that keeps accuracy.
         imgsz: The longer side that images are scaled to. The default is the size the model was trained at.
 
@@ -177,9 +176,9 @@ class Predictor:
         floor: float,
     ) -> Iterator[Result]:
         """Read each item to BGR pixels (None skips it), run the network, and finish it; in order, on threads."""
-        count, rest = length_hint(items, LONG_RUN), iter(items)
+        rest = iter(items)
         first = list(islice(rest, LONG_RUN))
-        runtime = self.runtime.for_throughput(count) if len(first) == LONG_RUN else self.runtime
+        runtime = self.runtime.for_throughput() if len(first) == LONG_RUN else self.runtime
 
         def prepare(item: Item) -> list[tuple[Item, Array, Letterbox]]:
             pixels = read(item)

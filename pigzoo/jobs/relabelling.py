@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..data.classes import ClassEdits, relabel
 from ..data.dataset import Dataset
@@ -11,7 +11,9 @@ from ..data.mixture import Part, parts_in
 from ..data.read import read_dataset
 from ..ethogram import Ethogram
 from ..models.card import RELABELLED, Card
-from ..models.detector import Detector
+
+if TYPE_CHECKING:
+    from ..models.detector import Detector
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,5 @@
 """Checkpoints: safetensors with the model's card in their metadata. Nothing here runs code from a file."""
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,11 +10,9 @@ from torch import Tensor
 
 from ..errors import PigzooError, require
 from ..files import PathLike, write_bytes
+from .arrays import EXTRA, digest_of_arrays
 from .card import KEY, Card
 from .detector import Detector
-
-EXTRA = "extra/"
-"""Tensors under this prefix, such as an optimiser's, ride along and are no part of the model."""
 
 
 def save(model: Detector, path: PathLike, half: bool = False, extra: Mapping[str, Tensor] | None = None) -> Path:
@@ -66,7 +63,4 @@ def assemble(card: Card, tensors: Mapping[str, Tensor], file: object) -> Detecto
 
 def digest(model: Detector) -> str:
     """Changes when any weight does, and not with the file's name, its notes or its threshold."""
-    hashed = hashlib.sha256()
-    for _, value in sorted(model.state_dict().items()):
-        hashed.update(value.detach().float().cpu().contiguous().numpy())
-    return hashed.hexdigest()
+    return digest_of_arrays({name: value.float().cpu().numpy() for name, value in model.state_dict().items()})

@@ -37,6 +37,13 @@ def part(kind: str, name: str) -> Callable[..., Any]:
         raise PigzooError(f"{error} {hint}") from None
 
 
+def is_own_part(kind: str, name: str) -> bool:
+    """Whether the user has registered a part under that name, which may be a built-in one's."""
+    load_plugins()
+    maker = PARTS[kind].get(name)
+    return maker is not None and not getattr(maker, "__module__", "").startswith(("pigzoo.", "torch."))
+
+
 @cache
 def load_plugins() -> None:
     """Run the Python files that the user lists in PIGZOO_PLUGINS. A checkpoint can never name one."""

@@ -63,7 +63,7 @@ def can_pack(dtype: torch.dtype) -> bool:
         return False
 
 
-def is_built_in(module: nn.Module) -> bool:
+def _is_built_in(module: nn.Module) -> bool:
     """A user's own block may use its layers in any way, so it is left as it is."""
     return type(module).__module__.startswith(("pigzoo.", "torch."))
 
@@ -77,5 +77,5 @@ def pack(module: nn.Module) -> None:
             setattr(module, name, InFloat32(child))
         elif type(child) is nn.Conv2d and child.padding_mode == "zeros" and not isinstance(child.padding, str):
             setattr(module, name, PackedConv(child, "none"))
-        elif is_built_in(child):
+        elif _is_built_in(child):
             pack(child)

@@ -41,7 +41,7 @@ class OnnxRuntime:
     def __reduce__(self) -> tuple[Any, ...]:
         return OnnxRuntime, (self._model, "the model", self.lanes)
 
-    def for_throughput(self, images: int) -> OnnxRuntime:
+    def for_throughput(self) -> OnnxRuntime:
         self._wide = self._wide or OnnxRuntime(self._model, "the model", min(cores(), 8))
         return self._wide
 

@@ -3,37 +3,30 @@
 import copy
 import threading
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from .. import hardware
 from ..boxes import Array
 from ..models.detector import Detector
-from ..models.grid import cells
 from ..models.head import BFAHead, Head
-from . import openvino
-from .decoding import decode, logit
-from .onednn import can_pack, is_built_in, pack
+from .decoding import Chosen, decode_levels, passing_cells
+from .neighbours import neighbours_of
+from .onednn import can_pack, pack
 from .runtime import Runtime
-from .sparse import SparseBranch
+from .sparse import SparseBranch, as_table
 
 SPARSE_UP_TO = 0.3
 """With more of a level's cells than this to compute, the plain convolution is the faster."""
 MAX_GRAPHS = 8
-OPENVINO_FROM = {torch.bfloat16: 3000, torch.float32: 2000}
-"""From so many images on, OpenVINO wins back the time that it takes to convert the model."""
 
 
 class TorchRuntime:
     lanes = 1
 
-    def __init__(
-        self, model: Detector, device: str | None = None, precision: str = "auto", may_switch: bool = False
-    ) -> None:
+    def __init__(self, model: Detector, device: str | None = None, precision: str = "auto") -> None:
         self.card, self.device = model.card, hardware.choose_device(device)
         self.dtype = hardware.choose_precision(self.device, precision)
         self.name = f"torch, {self.device.type}, {str(self.dtype).removeprefix('torch.')}"
@@ -41,13 +34,9 @@ class TorchRuntime:
         self.model = copy.deepcopy(model).fuse().requires_grad_(False)
         self.model.to(self.device, self.dtype, memory_format=hardware.memory_format(self.device))  # type: ignore[call-overload]
         self._graphs: dict[tuple[int, ...], Callable[[Tensor], Tensor] | None] = {}
-        # Deformable convolutions are faster here than in OpenVINO, and a user's own parts might not convert.
-        converts = model.spec.c2f == "plain" and all(map(is_built_in, model.modules()))
-        self._may_switch = bool(may_switch and self.device.type == "cpu" and converts and find_spec("openvino"))
         self._source = copy.deepcopy(model).cpu()
-        self._asked = device, precision, may_switch
+        self._asked = device, precision
         self.may_use_gpu = device != "cpu"
-        self._openvino: Runtime | None = None
         self._turn = threading.Lock()
         self._sparse = []
         if self.device.type == "cpu":
@@ -74,12 +63,8 @@ class TorchRuntime:
             return self
         return TorchLanes(self, lanes)
 
-    def for_throughput(self, images: int) -> Runtime:
-        if not self._may_switch or images < OPENVINO_FROM[self.dtype]:
-            return self
-        precision = "float32" if self.dtype == torch.float32 else "auto"
-        self._openvino = self._openvino or openvino.convert(self._source, precision)
-        return self._openvino.for_throughput(images)
+    def for_throughput(self) -> Runtime:
+        return self
 
     @torch.inference_mode()
     def __call__(self, pixels: Array, floor: float) -> list[tuple[Array, Array]]:
@@ -117,22 +102,20 @@ class TorchRuntime:
         return replay
 
     def _boxes_where_needed(self, pixels: Array, floor: float) -> list[tuple[Array, Array]]:
-        head, grid = self.model.head, cells(*pixels.shape[1:3])
+        head = self.model.head
         maps = self.model.features(hardware.to_input(torch.from_numpy(pixels), self.device, self.dtype))
-        parts, first_cell = [], 0
+        levels = []
         for features, classify, dense, sparse in zip(maps, head.classify, head.box, self._sparse, strict=True):
-            classes = _rows(classify(features)).float()
-            chosen = np.flatnonzero(classes.amax(1).numpy() > logit(floor))
+            classes = as_table(classify(features)).float().numpy()
+            chosen = passing_cells(classes, floor)
             if len(chosen) > SPARSE_UP_TO * len(classes):
-                sides = _rows(dense(features))[chosen]
+                sides = as_table(dense(features))[chosen]
             else:
-                sides = sparse(features, chosen) if len(chosen) else torch.zeros(0, 64)
-            image, cell = np.divmod(chosen, len(classes) // len(pixels))
-            parts.append((image, sides.float().numpy(), classes.numpy()[chosen], grid[first_cell + cell]))
-            first_cell += len(classes) // len(pixels)
-        image, *logits = map(np.concatenate, zip(*parts, strict=True))
-        xyxy, scores = decode(*logits)
-        return [(xyxy[image == index], scores[image == index]) for index in range(len(pixels))]
+                batch, _, height, width = features.shape
+                first, second = neighbours_of(chosen, batch, height, width)
+                sides = sparse(as_table(features), torch.from_numpy(first), torch.from_numpy(second))[: len(chosen)]
+            levels.append(Chosen(chosen, sides.float().numpy(), classes[chosen]))
+        return decode_levels(levels, pixels.shape)
 
 
 class TorchLanes:
@@ -147,7 +130,7 @@ class TorchLanes:
         self._first = first
         self._idle = [first]
 
-    def for_throughput(self, images: int) -> Runtime:
+    def for_throughput(self) -> Runtime:
         return self
 
     def in_lanes(self, lanes: int) -> Runtime:
@@ -162,7 +145,3 @@ class TorchLanes:
             return runtime(pixels, floor)
         finally:
             self._idle.append(runtime)
-
-
-def _rows(maps: Tensor) -> Tensor:
-    return maps.permute(0, 2, 3, 1).flatten(0, 2)

@@ -23,8 +23,8 @@ class Runtime(Protocol):
         """(batch, height, width, RGB) bytes to each image's boxes and scores, at least where a score beats `floor`."""
         ...
 
-    def for_throughput(self, images: int) -> Runtime:
-        """The runtime to use for a run of at least so many images."""
+    def for_throughput(self) -> Runtime:
+        """The runtime to use for a long run of images."""
         ...
 
     def in_lanes(self, lanes: int) -> Runtime:
