@@ -1,6 +1,8 @@
 # How the shipped weights are trained: see README.md in this folder.
 imgsz: 512
 batch: 16
+optimizer: adamw
+frozen: none
 weight_decay: 0.05
 warmup_epochs: 1
 calm_epochs: 0

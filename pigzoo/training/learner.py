@@ -16,7 +16,9 @@ from ..models.detector import Detector
 from ..models.head import Logits
 from .assigner import Targets
 from .batches import Batch
+from .choices import early_layers
 from .loss import DetectionLoss, distillation_loss
+from .muon import Muon
 from .recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -31,6 +33,8 @@ def make_optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
         groups[2 if name.endswith("bias") else int(parameter.ndim == 1)]["params"].append(parameter)
     if recipe.optimizer == "sgd":
         return torch.optim.SGD(groups, recipe.lr, recipe.momentum, nesterov=recipe.momentum > 0, foreach=True)
+    if recipe.optimizer == "muon":
+        return Muon(groups, recipe.lr, (recipe.momentum, 0.999), foreach=True)
     on_cuda = groups[0]["params"][0].is_cuda
     return torch.optim.AdamW(groups, recipe.lr, (recipe.momentum, 0.999), fused=on_cuda, foreach=not on_cuda)
 
@@ -52,6 +56,9 @@ class Learner:
         self.loss_device = hardware.for_varying_shapes(device)
         placing: dict[str, Any] = {"device": device, "memory_format": hardware.memory_format(device)}
         self.model = model.to(**placing).train().requires_grad_(True)
+        if recipe.frozen == "early":
+            for layer in early_layers(model):
+                layer.eval().requires_grad_(False)
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
         self.teacher = teacher and copy.deepcopy(teacher).fuse().to(**placing).requires_grad_(False)
         self.loss = DetectionLoss(model.ethogram, torch.from_numpy(mixture.coarse), recipe.naming_gain)
