@@ -82,9 +82,9 @@ assert "torch" not in sys.modules
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_a_damaged_or_unwritable_cache_costs_only_time(picture, monkeypatch):
+def test_an_empty_damaged_or_unwritable_cache_costs_only_time(picture, monkeypatch):
     predictor = Predictor(**EXACT)
-    whole = blueprints.blueprint_for(predictor.card)
+    whole = blueprints._convert(predictor.card)
     conversions = []
     monkeypatch.setattr(blueprints, "_convert", lambda card: conversions.append(card) or whole)
     monkeypatch.setattr(blueprints, "CACHE", Path("cache"))
@@ -117,9 +117,13 @@ def test_a_change_to_a_layer_calls_for_a_new_blueprint(monkeypatch):
 def test_what_a_blueprint_cannot_stand_for_runs_in_pytorch(monkeypatch):
     assert Predictor("dm_gd_yolo", device="cpu").runtime.name.startswith("torch")
     assert Predictor(pigzoo.load("yolov8n"), device="cpu").runtime.name.startswith("torch")
-    assert Predictor(pigzoo.save(pigzoo.load("yolov8n").bfloat16(), "b.safetensors")).runtime.name.startswith("torch")
     monkeypatch.setitem(parts.PARTS["attention"], "none", lambda _: torch.nn.ReLU())
     assert Predictor("yolov8n", device="cpu").runtime.name.startswith("torch")
+
+
+def test_a_checkpoint_in_bfloat16_opens():
+    model = pigzoo.load("yolov8n").bfloat16()
+    assert Predictor(pigzoo.save(model, "short.safetensors")).digest == Predictor(model).digest
 
 
 def test_tensors_that_do_not_fit_are_named():

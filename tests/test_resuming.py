@@ -99,7 +99,7 @@ def test_pruning_scores_classes_by_name_and_stores_the_threshold(trained, pens, 
     data = replace(data, splits=data.splits | {"train": data.splits["train"][:8]})
     backwards = relabel(data, data.classes, data.classes[::-1])
     done = pigzoo.prune(trained, "small", data=backwards, region="backbone_p5", hidden=124, **recovery)
-    scores = pigzoo.evaluate(data, "small")
+    scores = pigzoo.evaluate(data, "small", runtime="torch")
     assert done.table.rows[-1][done.table.header.index("mAP50 (%)")] == pytest.approx(100 * scores.map50, abs=0.01)
     assert scores.map50 > 0.1 and pigzoo.load("small").card.threshold == pytest.approx(scores.threshold)
 

@@ -43,12 +43,12 @@ class Blueprint(NamedTuple):
 def blueprint_for(card: Card) -> Blueprint:
     file = CACHE / f"{_key(card)}.zip"
     with suppress(OSError, zipfile.BadZipFile):
-        return _read(file)
+        return _from_bytes(file.read_bytes())
     log.info("Preparing this kind of model for OpenVINO. This happens once.")
-    blueprint = _convert(card)
+    content = _to_bytes(_convert(card))
     with suppress(OSError):  # With nowhere to keep it, it is converted each time.
-        write_bytes(file, _to_bytes(blueprint))
-    return blueprint
+        write_bytes(file, content)
+    return _from_bytes(content)  # Saving changes last digits, and the first run must give those of the next.
 
 
 def with_weights(graph: Any, arrays: Mapping[str, Array]) -> Any:
@@ -101,8 +101,8 @@ def _to_bytes(blueprint: Blueprint) -> bytes:
     return content.getvalue()
 
 
-def _read(file: Path) -> Blueprint:
-    with zipfile.ZipFile(file) as archive:
+def _from_bytes(content: bytes) -> Blueprint:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
         body = openvino.from_bytes(archive.read("body.xml"), archive.read("body.bin"))
         boxes = openvino.from_bytes(archive.read("boxes.xml"), archive.read("boxes.bin"))
         return Blueprint(body, boxes, json.loads(archive.read("shapes.json")))
