@@ -4,6 +4,7 @@ version1.zip holds drawn data, a run on it, and monitoring results. To keep it s
 large tensor were set to zero before the expected outputs were recorded. The two unfinished archives hold small
 clips, and monitoring results that were killed in the last of them. version3.zip holds some days of results, of which
 --keep has closed the first, with a finished audit, a trial's design, a rule and an alert that is still waiting.
+release-0.2.zip adds scan samples to those, and holds a classifier, and a run with Muon and frozen layers.
 """
 
 import csv
@@ -114,6 +115,28 @@ def test_closed_hours_an_audit_a_design_and_alerts_open_whole():
         assert Path("monitor", name).read_text() == text
     with open_store(Path("monitor")) as store:
         assert Outbox(store).owed_to("anyone") == expected["waiting"]
+
+
+def test_stored_scan_samples_are_compared_as_they_were():
+    expected = unpacked("release-0.2")
+    summary = pigzoo.analyse("monitor").summary
+    assert summary["scans"] == expected["scans"]
+    assert summary["cameras"]["pen"]["scans"] == expected["compared"]
+
+
+def test_a_stored_run_with_muon_and_frozen_layers_resumes():
+    expected = unpacked("release-0.2")
+    before = pigzoo.load("run").backbone.stem.conv.weight.clone()
+    history = pigzoo.train("data", out="run", resume=True, epochs=2, device="cpu").history
+    assert len(history) == 2 and history[0] == expected["history"][0]
+    assert torch.equal(pigzoo.load("run/last.safetensors").backbone.stem.conv.weight, before)
+
+
+def test_a_stored_classifier_opens(dinov2):
+    unpacked("release-0.2")
+    classifier = pigzoo.Classifier.load("classifier.safetensors")
+    assert classifier.classes == ("lying", "standing", "eating")
+    assert classifier.weight[:, :2].tolist() == [[1, 2], [3, 4], [5, 6]] and classifier.bias.tolist() == [0.5, 0, -0.5]
 
 
 def test_version_1_says_what_it_did_not_keep_and_still_knows_its_model(expected):
