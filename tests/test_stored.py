@@ -4,7 +4,7 @@ version1.zip holds drawn data, a run on it, and monitoring results. To keep it s
 large tensor were set to zero before the expected outputs were recorded. The two unfinished archives hold small
 clips, and monitoring results that were killed in the last of them. version3.zip holds some days of results, of which
 --keep has closed the first, with a finished audit, a trial's design, a rule and an alert that is still waiting.
-release-0.2.zip adds scan samples to those, and holds a classifier, and a run with Muon and frozen layers.
+release-0.2.zip adds scan samples to those, and holds a classifier, and a run with Muon.
 """
 
 import csv
@@ -124,12 +124,10 @@ def test_stored_scan_samples_are_compared_as_they_were():
     assert summary["cameras"]["pen"]["scans"] == expected["compared"]
 
 
-def test_a_stored_run_with_muon_and_frozen_layers_resumes():
+def test_a_stored_run_with_muon_resumes():
     expected = unpacked("release-0.2")
-    before = pigzoo.load("run").backbone.stem.conv.weight.clone()
     history = pigzoo.train("data", out="run", resume=True, epochs=2, device="cpu").history
     assert len(history) == 2 and history[0] == expected["history"][0]
-    assert torch.equal(pigzoo.load("run/last.safetensors").backbone.stem.conv.weight, before)
 
 
 def test_a_stored_classifier_opens(dinov2):

@@ -26,7 +26,9 @@ from pigzoo.inference.postprocess import FLOOR, Candidates, nms_per_class
 from pigzoo.media.images import read_image, write_jpeg
 from pigzoo.reports.tables import Cell, Table
 
-Task = Literal["monitor", "monitor-often", "predict", "frame", "frame-int8", "eval", "train", "fine-tune"]
+Task = Literal[
+    "monitor", "monitor-often", "predict", "frame", "frame-int8", "eval", "train", "fine-tune", "fine-tune-long"
+]
 Row = list[Cell]
 
 IMGSZ = 640
@@ -34,7 +36,6 @@ PEER_SHAPE = [384, 640]
 PICTURES = 600
 FRAMES = 30
 FEW_FRAMES = 20
-FINE_TUNING_MINUTES = 2.5
 UNSCORED: Row = [None, None]
 
 FRAME_LOOP = """
@@ -135,17 +136,17 @@ class Rows:
         )
         return [*timed, self.our_score(ours, imgsz), self.their_score(next(theirs.rglob("best.pt"), None), imgsz)]
 
-    def fine_tune(self) -> Row:
+    def fine_tune(self, minutes: float) -> Row:
         """The peer's starting weights are not at hand, so pigzoo runs alone."""
         dataset = pigzoo.read_dataset(self.data)
         train = dataset.splits["train"]
         few = train[:: max(len(train) // FEW_FRAMES, 1)][:FEW_FRAMES]
-        data = self.race.work / "few"
+        data = self.race.new_folder()
         write_dataset(replace(dataset, splits={"train": few, "val": dataset.splits["val"]}), data, "yolo")
         out = self.race.new_folder()
         timed = self.race.row(
-            f"fine-tune on {len(few)} frames (s)",
-            lambda: self.race.ours("train", data, "--minutes", FINE_TUNING_MINUTES, out=out),
+            f"fine-tune on {len(few)} frames for {minutes} minutes (s)",
+            lambda: self.race.ours("train", data, "--init", self.ours, "--minutes", minutes, out=out),
             None,
             rounds=1,
         )
@@ -184,7 +185,7 @@ def benchmark(
     tasks: tuple[Task, ...] = get_args(Task),
     minutes: int = 30,
     imgsz: int = 416,
-    epochs: int = 30,
+    epochs: int = 12,
     peer_epochs: int = 30,
     rounds: int = 3,
     device: str = "cpu",
@@ -218,7 +219,8 @@ def benchmark(
             "frame-int8": rows.frame_int8,
             "eval": rows.eval,
             "train": lambda: rows.train(imgsz, epochs, peer_epochs),
-            "fine-tune": rows.fine_tune,
+            "fine-tune": lambda: rows.fine_tune(2.5),
+            "fine-tune-long": lambda: rows.fine_tune(5),
         }
         timed = [by_task[task]() for task in tasks if task != "frame-int8" or device == "cpu"]
     print(Table(hardware.describe(hardware.choose_device(device)), HEADER, timed).markdown())

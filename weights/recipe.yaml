@@ -2,7 +2,6 @@
 imgsz: 512
 batch: 16
 optimizer: adamw
-frozen: none
 weight_decay: 0.05
 warmup_epochs: 1
 calm_epochs: 0

@@ -126,7 +126,7 @@ def _trained(
         resume=True,
         teacher=teacher,
         recipe=options.recipe,
-        set={"imgsz": model.card.imgsz, "frozen": "none"} | options.settings(),
+        set={"imgsz": model.card.imgsz} | options.settings(),
         device=options.device,
         precision=options.precision,
         workers=options.workers,

@@ -25,7 +25,6 @@ from ..reports.tables import Table
 from ..studies.estimate import seconds_to_train
 from ..studies.protocol import Design, Protocol, Result
 from ..training.batches import Batches
-from ..training.choices import alike_for_all
 from ..training.loop import LAST
 from ..training.recipe import Recipe, recipe_named
 from .evaluate import REPORT_FILES, evaluate
@@ -56,7 +55,7 @@ def study(options: StudyOptions) -> dict[str, Table]:
     settings = options.settings()
     recipe = options.recipe or paper or "default"
     plan = (recipe if isinstance(recipe, Recipe) else recipe_named(recipe)).changed(settings)
-    plan = alike_for_all(plan)
+    plan = plan.where_auto("adamw")  # Models that start from scratch must not get another optimiser than the rest.
     require(
         seeds and "seed" not in settings and not plan.minutes, "A study takes --seeds and --epochs, not seed or minutes"
     )

@@ -30,7 +30,6 @@ from ..models.shipped import BEST
 from ..models.zoo import name_of
 from ..outputs import Outputs, exclusive
 from ..tabular import Columns, columns_html, data_frame
-from ..training import choices
 from ..training.callbacks import Callback, tensorboard_log
 from ..training.loop import Trainer, broadcast, place_in_group, process_group
 from ..training.recipe import Recipe, recipe_named
@@ -105,11 +104,13 @@ def train(options: TrainOptions) -> Run:
         if logs_to_tensorboard:
             import_optional("tensorboard")
         recipe = _recipe(options, stored)
-        if is_resumed:
-            recipe = choices.as_begun(recipe, stored["recipe"])
         start = starting.given_start(options, is_resumed)
         spec = starting.spec_for(options, start, stored)
         origin = starting.origin_of(options, start, spec, stored)
+        if is_resumed:
+            recipe = recipe.where_auto(stored["recipe"].get("optimizer", "adamw"))
+        else:
+            recipe = recipe.where_auto("muon" if origin == starting.FROM_SCRATCH else "adamw")
         teacher = options.teacher or stored.get("teacher")
         teacher_model = load(teacher) if teacher else None
         edits = ClassEdits.of(options.rename or stored.get("rename", ()), options.drop or stored.get("drop", ()))
@@ -141,8 +142,6 @@ def train(options: TrainOptions) -> Run:
         if record["relabelled"]:
             model.card.notes[RELABELLED] = record["relabelled"]
         how = "resumed" if is_resumed else _start(model, start, origin)
-        recipe = choices.settled(recipe, model, sum(len(source.samples) for source in mixture.sources))
-        record["recipe"] = asdict(recipe)
         if is_leader:
             stack.enter_context(exclusive(folder))
             with Outputs(folder, "train", [RECORD, IMAGES], goes_on=True).writing():
@@ -227,10 +226,10 @@ def _mixture(
         trusted = _as_listed([replace(part, path=as_if_checked(part.path)) for part in parts], listing)
         flaws = {"unchecked frames in val": False, "copies of its val images in training": True}
         for flaw, keeps_copies in flaws.items():
-            begun = mix(trusted, *given, keeps_copies=keeps_copies)
-            if data_digest(begun) == stored.get("data"):
+            as_begun = mix(trusted, *given, keeps_copies=keeps_copies)
+            if data_digest(as_begun) == stored.get("data"):
                 log.warning(f"This run began with {flaw}, so it keeps them. Its scores are too high.")
-                return begun
+                return as_begun
     if not start or options.ethogram or stored:
         return mixture
     # A class keeps the meaning that the starting weights gave it.
@@ -260,8 +259,6 @@ def _announce(trainer: Trainer, mixture: Mixture, how: str) -> None:
             f"threshold that it starts with, {trainer.card.threshold:.2f}. {how_to_check(mixture.validation.root)}"
         )
     log.info(f"On {hardware.describe(learner.device)}, in {str(learner.dtype).removeprefix('torch.')}")
-    if trainer.recipe.frozen == "early":
-        log.info("The early layers stay as they are. `--set frozen=none` trains them too.")
     log.info(f"Ethogram:\n{learner.model.ethogram}")
     if len(trainer.history) >= trainer.epochs:
         log.info(f"The run has finished its {len(trainer.history)} epochs. A larger --epochs or --minutes trains on.")

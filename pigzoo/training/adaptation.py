@@ -24,7 +24,6 @@ FEWEST_OF_A_CLASS = 0.03
 RECIPE = Recipe(
     epochs=300,
     optimizer="adamw",
-    frozen="none",
     lr=0.001,
     weight_decay=0.05,
     warmup_epochs=1,

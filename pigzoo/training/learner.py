@@ -16,7 +16,6 @@ from ..models.detector import Detector
 from ..models.head import Logits
 from .assigner import Targets
 from .batches import Batch
-from .choices import early_layers
 from .loss import DetectionLoss, distillation_loss
 from .muon import Muon
 from .recipe import Recipe
@@ -56,9 +55,6 @@ class Learner:
         self.loss_device = hardware.for_varying_shapes(device)
         placing: dict[str, Any] = {"device": device, "memory_format": hardware.memory_format(device)}
         self.model = model.to(**placing).train().requires_grad_(True)
-        if recipe.frozen == "early":
-            for layer in early_layers(model):
-                layer.eval().requires_grad_(False)
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
         self.teacher = teacher and copy.deepcopy(teacher).fuse().to(**placing).requires_grad_(False)
         self.loss = DetectionLoss(model.ethogram, torch.from_numpy(mixture.coarse), recipe.naming_gain)

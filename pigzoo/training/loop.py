@@ -31,7 +31,6 @@ from ..outputs import Outputs
 from ..workers import cores
 from .batches import Batch, Batches, Order
 from .callbacks import Callback, Epoch
-from .choices import is_untrained
 from .learner import Learner
 from .recipe import Recipe
 
@@ -112,7 +111,9 @@ class Trainer:
             self.mapping = ClassMapping.of(mixture.validation, model.ethogram, mixture.scored_by)
         in_val = len(mixture.validation.splits["val"])
         self.val_every = recipe.val_every or max(-(-2 * in_val // len(self.batches.samples)), 1)
-        if is_untrained(model):
+        if all(
+            module.num_batches_tracked == 0 for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)
+        ):
             # Otherwise the starting variances of 1 linger for hundreds of updates, and a short run scores nothing.
             estimate_norms(model.to(device), self.batches, 1, device)
         self.learner = Learner(model, mixture, recipe, device, precision, teacher)

@@ -29,8 +29,6 @@ class Recipe(Augmentation):
     """Add gradients up over about this many images before each update."""
     optimizer: str = "auto"
     """adamw, muon or sgd. auto: muon from scratch, and adamw from trained weights."""
-    frozen: str = "auto"
-    """early: the backbone's first layers stay as they are. none: all learn. auto: early for a few images."""
     lr: float = 0.002
     final_lr: float = 0.01
     """The last learning rate as a fraction of `lr`. The decay is linear."""
@@ -54,10 +52,9 @@ class Recipe(Augmentation):
 
     def __post_init__(self) -> None:
         check_imgsz(self.imgsz)
-        for name in ("optimizer", "frozen", "averaging", "keep"):
+        for name in ("optimizer", "averaging", "keep"):
             object.__setattr__(self, name, str(getattr(self, name)).strip().lower())
         one_of(self.optimizer, ("auto", "adamw", "muon", "sgd"), "optimizer")
-        one_of(self.frozen, ("auto", "early", "none"), "choice of frozen layers")
         one_of(self.averaging, ("proportional", "paper"), "averaging")
         one_of(self.keep, ("best", "last"), "epoch to keep")
         for name, value in vars(self).items():
@@ -77,6 +74,10 @@ class Recipe(Augmentation):
             return replace(recipe, epochs=100_000)
         return recipe
 
+    def where_auto(self, optimizer: str) -> Recipe:
+        """With that optimiser, unless it states one."""
+        return replace(self, optimizer=optimizer) if self.optimizer == "auto" else self
+
     def rates(self, epoch: float, epochs: int) -> tuple[float, float, float]:
         """The learning rates of weights and of biases, and the momentum, part of the way through an epoch."""
         lr = self.lr * (1 - (1 - self.final_lr) * epoch / epochs)
@@ -94,7 +95,7 @@ class Recipe(Augmentation):
         return (1 - 1 / updates) ** 24
 
 
-_PAPERS = Recipe(optimizer="adamw", frozen="none", square=True, accumulate_to=64, averaging="paper", val_every=1)
+_PAPERS = Recipe(optimizer="adamw", square=True, accumulate_to=64, averaging="paper", val_every=1)
 
 RECIPES = {
     "default": Recipe(),
