@@ -6,7 +6,7 @@ from typing import Any
 
 from .messages import log_to_console
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Both runtimes report usage over the network unless told not to before they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -201,7 +201,7 @@ class Observer:
         if feed.skipped == 1:
             log.warning(
                 f"{feed.name}: the model cannot keep up, so frames are skipped, and their time counts as unobserved. "
-                "Raise --every, watch fewer cameras, or use an OpenVINO export."
+                "Raise --every, watch fewer cameras, or use an INT8 export."
             )
 
     def _end(self, ending: Ending) -> None:

@@ -95,7 +95,7 @@ class Hardware(Device):
 @dataclass(kw_only=True)
 class Inference(Hardware):
     runtime: Annotated[Literal["auto", "torch", "onnx", "openvino"], HARDWARE] = "auto"
-    """What runs the model."""
+    """What runs the model. The default is the fastest."""
     imgsz: int | None = None
     """The longer side that frames are scaled to. The default is the model's own."""
 
