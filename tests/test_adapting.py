@@ -15,7 +15,7 @@ from pigzoo.behaviour.zones import Zones
 from pigzoo.data import sketches
 from pigzoo.data.dataset import Dataset, Sample
 from pigzoo.data.stills import gather, most_varied_first
-from pigzoo.jobs.adapt import _drawings
+from pigzoo.jobs.adapt import _drawings, _gather
 from pigzoo.jobs.footage import footage_in
 from pigzoo.media.images import read_image, write_jpeg
 from pigzoo.training.adaptation import adaptation_mixture, adapted_classes, classes_meant
@@ -66,6 +66,12 @@ def test_what_cannot_be_adapted_to_is_refused(trained, sources, options, message
     with pytest.raises(PigzooError, match=message):
         pigzoo.adapt(sources, trained, teacher=trained, out="farm", **options)
     assert not Path("farm").exists()
+
+
+def test_a_clip_with_one_key_frame_gives_enough_frames():
+    write_clip("pen.mp4", np.arange(40) / 4, gop=100)
+    stills = _gather(footage_in("pen.mp4", Path("out"), {}), 12, np.inf, [])
+    assert len({still.name for still in stills}) >= 12
 
 
 def test_a_folders_cameras_are_told_apart_by_the_zones_and_by_their_names():

@@ -164,6 +164,7 @@ def test_it_says_how_it_told_cameras_apart_and_how_it_read_the_first_and_last_fi
     for text in (caplog.text, Path("out/report.html").read_text("utf-8")):
         assert "runs at the same time is told apart by its folder" in text
         assert "n/20270131070000.mp4 starts at 2027-01-31T07:00:00+00:00, by its name" in text
+    assert caplog.text.count("is told apart by its folder") == 1
 
 
 def test_a_named_source_is_one_camera_unless_its_footage_runs_at_once():

@@ -47,6 +47,7 @@ log = logging.getLogger(__name__)
 FRAMES_A_MINUTE = 20
 MOST_FRAMES = 500
 FEWEST_FRAMES = 4
+FEWEST_EPOCHS = 3
 SHOWN_FRAMES = 6
 CHOICE = 3
 """Frames that are looked at for each one that is labelled."""
@@ -109,7 +110,7 @@ def adapt(options: AdaptOptions) -> Adapted:
 
     wanted = int(np.clip(FRAMES_A_MINUTE * options.minutes, 3 * FEWEST_FRAMES, MOST_FRAMES))
     failed: list[str] = []
-    stills = gather(footage.files, CHOICE * wanted, began + GATHERED_BY * seconds, failed)
+    stills = _gather(footage, wanted, began + GATHERED_BY * seconds, failed)
     already_labelled = known_fingerprints([sample.path for dataset in checked for sample in dataset.samples])
     stills = most_varied_first(stills, already_labelled, wanted)[:wanted]
     besides = " besides the corrected ones" if checked else ""
@@ -139,6 +140,9 @@ def adapt(options: AdaptOptions) -> Adapted:
         deadline = began + seconds - finishing
         model, epochs = _fine_tune(student, mixture, deadline, Path(scratch) / "run", device, precision)
 
+        if epochs < FEWEST_EPOCHS:
+            log.warning(f"There was time for only {epochs} epoch(s), which teach little. Adapt with more --minutes.")
+
         corrected_frames = sum(len(dataset.splits["train"]) for dataset in checked)
         result = Adapted(folder, len(samples), corrected_frames, epochs, failed)
         counts = {"model_labelled_frames": len(samples), "corrected_frames": corrected_frames}
@@ -148,6 +152,14 @@ def adapt(options: AdaptOptions) -> Adapted:
         headline = {"model-labelled frames": len(samples), "corrected frames": corrected_frames, "epochs": epochs}
         write_report(folder / "report.html", shown, before, after, headline)
     return result
+
+
+def _gather(footage: Footage, wanted: int, deadline: float, failed: list[str]) -> list[Still]:
+    """Key frames are the quickest to read, but short clips and time-lapses have too few."""
+    stills = gather(footage.files, CHOICE * wanted, deadline, failed)
+    if len(stills) < wanted:
+        stills += gather(footage.files, CHOICE * wanted, deadline, failed, between_key_frames=True)
+    return stills
 
 
 def _drawings(footage: Footage, zones: Zones) -> dict[str, Drawing]:

@@ -86,9 +86,15 @@ def remember(store: Store, rules: Rules) -> list[Camera]:
 
 def describe(cameras: Sequence[Camera]) -> None:
     """How the files were read, so that a wrong clock or a wrong camera is seen at once."""
+    of_all = []
+    if len(cameras) > 1:
+        of_all = [note for note in cameras[0].notes if all(note in camera.notes for camera in cameras)]
+    if of_all:
+        log.info(f"All cameras: {' '.join(of_all)}")
     for camera in cameras:
-        if camera.notes:
-            log.info(f"{camera.name}: {' '.join(camera.notes)}")
+        own = [note for note in camera.notes if note not in of_all]
+        if own:
+            log.info(f"{camera.name}: {' '.join(own)}")
 
 
 def _as_setting(name: str, value: Any) -> Any:

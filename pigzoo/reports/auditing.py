@@ -106,7 +106,9 @@ def progress_of(camera: Summary) -> str:
         advice = ""
         if audit["drawn"] < FEWEST_FRAMES:
             is_trained_on = audit["trained_on"] > audit["drawn"]
-            advice = "; audit footage that the model was not trained on" if is_trained_on else "; raise --count"
+            advice = "; audit footage that the model was not trained on"
+            if not is_trained_on:
+                advice = "; raise --count, or audit longer footage"
         return f"{text}. An interval takes {FEWEST_FRAMES} checked frames at least{advice}."
     more = camera["audited"]["more_frames_to_halve"]
     if more and not audit["skipped"]:
