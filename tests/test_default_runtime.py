@@ -1,10 +1,13 @@
 """A checkpoint on a CPU runs in OpenVINO, from a blueprint, and must give what the plain module gives."""
 
+import ctypes
+import gc
 import pickle
 import platform
 import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -59,9 +62,11 @@ def test_it_equals_the_plain_module_at_any_shape_and_floor(name):
 @given(st.data(), st.integers(1, 3), st.integers(1, 6), st.integers(1, 6))
 def test_neighbours_stay_within_their_own_picture(data, batch, height, width):
     chosen = np.array(sorted(data.draw(st.sets(st.integers(0, batch * height * width - 1)))), int)
-    cells = np.arange(batch * height * width).reshape(batch, height, width)
-    padded = np.pad(cells, [(0, 0), (1, 1), (1, 1)], constant_values=OUTSIDE)
-    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (1, 2)).reshape(-1, 9)
+    windows = np.full((batch * height * width, 9), OUTSIDE)
+    for cell, (_, row, column) in enumerate(np.ndindex(batch, height, width)):
+        for place, (down, right) in enumerate(product((-1, 0, 1), repeat=2)):
+            if 0 <= row + down < height and 0 <= column + right < width:
+                windows[cell, place] = cell + down * width + right
     first, second = neighbours_of(chosen, batch, height, width)
     for cell, rows in zip(chosen, second, strict=False):
         is_inside = windows[cell] != OUTSIDE
@@ -80,6 +85,24 @@ pigzoo.evaluate({str(few_pens)!r}, by="pig", device="cpu")
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="OpenVINO sets a stack for signals only there")
+def test_predictors_that_come_and_go_leave_the_stack_for_signals_alone(picture):
+    def stack():
+        described = (ctypes.c_size_t * 3)()
+        ctypes.CDLL(None).sigaltstack(None, described)
+        return described[0]
+
+    first = Predictor(**EXACT)
+    first(picture)
+    before = stack()
+    second = Predictor(**EXACT)
+    second(picture)
+    assert stack() == before
+    del first, second
+    gc.collect()
+    assert stack() == before
 
 
 def test_an_empty_damaged_or_unwritable_cache_costs_only_time(picture, monkeypatch):

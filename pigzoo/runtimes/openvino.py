@@ -12,7 +12,7 @@ from ..models.card import KEY, Card
 from ..models.grid import cells
 from ..models.shipped import OPENVINO_MODEL
 from ..workers import cores
-from .compiled import Compiled, Settings
+from .compiled import Compiled, Settings, core
 from .decoding import decode, passing_cells
 from .runtime import quietly
 
@@ -71,12 +71,10 @@ def _unpickled(structure: bytes, constants: bytes, settings: Settings) -> OpenVi
 
 
 def load(path: Path, precision: str) -> OpenVinoRuntime:
-    openvino = import_optional("openvino")
+    import_optional("openvino")
     file = path / OPENVINO_MODEL if path.is_dir() else path
     try:
-        core = openvino.Core()
-        core.set_property({"ENABLE_MMAP": False})  # Windows could not replace a file that stays mapped
-        return OpenVinoRuntime(core.read_model(file), file, Settings(precision))
+        return OpenVinoRuntime(core().read_model(file), file, Settings(precision))
     except RuntimeError as error:
         raise PigzooError(f"{file} and its .bin file are not a whole OpenVINO model") from error
 
@@ -159,9 +157,7 @@ def _read(file: Path) -> Any:
 
 def from_bytes(structure: bytes, constants: bytes) -> Any:
     """A graph, from what its .xml and its .bin file hold."""
-    import openvino
-
-    return openvino.Core().read_model(structure, constants)
+    return core().read_model(structure, constants)
 
 
 def to_bytes(graph: Any) -> tuple[bytes, bytes]:
