@@ -185,7 +185,7 @@ def benchmark(
     tasks: tuple[Task, ...] = get_args(Task),
     minutes: int = 30,
     imgsz: int = 416,
-    epochs: int = 12,
+    epochs: int = 14,
     peer_epochs: int = 30,
     rounds: int = 3,
     device: str = "cpu",

@@ -30,6 +30,8 @@ SAME_WHEN_ENCODED_AGAIN = 0.06
 FARTHEST = 2.0
 """No two fingerprints are farther apart."""
 KEY_FRAMES_APART_S = 10.0
+LEAST_GATHERED = 0.2
+"""The share of the frames that is gathered even past the deadline."""
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 """Less their whole part, its multiples keep falling between the earlier ones."""
 GREY_WITHIN = 4
@@ -77,7 +79,7 @@ def gather(
     stills = []
     for one_of_each in zip_longest(*readers):
         stills += [still for still in one_of_each if still is not None]
-        if time.monotonic() > deadline and len(stills) >= count // 10:
+        if time.monotonic() > deadline and len(stills) >= LEAST_GATHERED * count:
             break
     return stills
 

@@ -94,7 +94,6 @@ def adapt(options: AdaptOptions) -> Adapted:
     """
     device = options.device
     precision = options.precision
-    began = time.monotonic()
     require(0 < options.minutes < math.inf, f"--minutes must be more than 0, not {options.minutes}")
     seconds = 60 * options.minutes
     folder = output_folder(options.out, "adapt")
@@ -108,6 +107,7 @@ def adapt(options: AdaptOptions) -> Adapted:
     if not isinstance(teacher, Teacher):
         teacher = Teacher(teacher, device=device, precision=precision)
 
+    began = time.monotonic()  # Fetching and loading the models must not use up the time for gathering.
     wanted = int(np.clip(FRAMES_A_MINUTE * options.minutes, 3 * FEWEST_FRAMES, MOST_FRAMES))
     failed: list[str] = []
     stills = _gather(footage, wanted, began + GATHERED_BY * seconds, failed)

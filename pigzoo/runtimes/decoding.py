@@ -25,7 +25,9 @@ def logit(chance: float) -> float:
 
 def passing_cells(classes: Array, floor: float) -> Array:
     """The rows of (cells, classes) logits in which a score may beat the floor."""
-    return np.unique(np.flatnonzero(classes > logit(floor)) // classes.shape[1])
+    is_passing = np.zeros(len(classes), bool)
+    is_passing[np.flatnonzero(classes > logit(floor)) // classes.shape[1]] = True
+    return np.flatnonzero(is_passing)
 
 
 def decode(sides: Array, classes: Array, grid: Array) -> tuple[Array, Array]:

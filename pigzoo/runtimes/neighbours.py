@@ -1,5 +1,6 @@
 """Which cells two 3×3 convolutions must visit, to give their result at a few chosen cells."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,21 +23,23 @@ class Neighbours(NamedTuple):
 
 def neighbours_of(chosen: Array, batch: int, height: int, width: int) -> Neighbours:
     """`chosen` counts through (batch, height, width)."""
-    around_chosen = _around(chosen, height, width)
-    needed = np.unique(around_chosen[around_chosen != OUTSIDE])
-    # The last entry is the one that OUTSIDE points at.
-    row_of_cell = np.full(batch * height * width + 1, OUTSIDE)
+    windows = _windows(batch, height, width)
+    around_chosen = windows[chosen]
+    # These two have one entry more than there are cells. It is the one that OUTSIDE points at.
+    is_needed = np.zeros(len(windows) + 1, bool)
+    row_of_cell = np.full(len(windows) + 1, OUTSIDE, np.int32)
+    is_needed[around_chosen] = True
+    needed = np.flatnonzero(is_needed[:-1])
     row_of_cell[needed] = np.arange(len(needed))
-    return Neighbours(_rounded_up(_around(needed, height, width)), _rounded_up(row_of_cell[around_chosen]))
+    return Neighbours(_rounded_up(windows[needed]), _rounded_up(row_of_cell[around_chosen]))
 
 
-def _around(cells: Array, height: int, width: int) -> Array:
-    down = np.repeat([-1, 0, 1], 3)
-    right = np.tile([-1, 0, 1], 3)
-    rows = cells[:, None] // width % height + down
-    columns = cells[:, None] % width + right
-    is_inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
-    return np.where(is_inside, cells[:, None] + down * width + right, OUTSIDE)
+@lru_cache(maxsize=32)
+def _windows(batch: int, height: int, width: int) -> Array:
+    """For each cell, the nine cells of the 3×3 window on it."""
+    cells = np.arange(batch * height * width, dtype=np.int32).reshape(batch, height, width)
+    padded = np.pad(cells, [(0, 0), (1, 1), (1, 1)], constant_values=OUTSIDE)
+    return np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(1, 2)).reshape(-1, 9)
 
 
 def _rounded_up(rows: Array) -> Array:
