@@ -1,6 +1,7 @@
 """The Ultralytics side of benchmark_speed.py, run in that package's own environment through its public API."""
 
 import json
+import os
 import sys
 import time
 from typing import Any
@@ -10,8 +11,23 @@ import torch
 from ultralytics import YOLO
 
 
+def keep_openvino_from_bfloat16() -> None:
+    """With the CPU's instructions limited, OpenVINO would still choose it, and then fail."""
+    import openvino
+
+    compile_model = openvino.Core.compile_model
+
+    def in_float32(core: Any, *arguments: Any, **options: Any) -> Any:
+        core.set_property("CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+        return compile_model(core, *arguments, **options)
+
+    openvino.Core.compile_model = in_float32
+
+
 def main(task: str, options: dict[str, Any]) -> None:
     threads, device = options.pop("threads"), options["device"]
+    if "ONEDNN_MAX_CPU_ISA" in os.environ and "openvino" in options["weights"]:
+        keep_openvino_from_bfloat16()
     model = YOLO(options.pop("weights"), task="detect")
     # On few cores it drops to one thread by itself, which would flatter the comparison.
     for event in ("on_train_start", "on_val_start", "on_predict_start"):
