@@ -53,8 +53,8 @@ def few_pens(tmp_path_factory):
 def trained(pens, tmp_path_factory):
     """A run from scratch that is just long enough to find things."""
     out = tmp_path_factory.mktemp("run")
-    settings = {"epochs": 18, "imgsz": 192, "val_every": 9, "scale": 0.1, "mosaic": 0, "lr": 0.004}
-    return pigzoo.train(pens, "epp_yolov8n", out=out, init="none", device="cpu", **settings)
+    settings = {"epochs": 36, "imgsz": 192, "val_every": 12, "scale": 0.1, "mosaic": 0, "lr": 0.004}
+    return pigzoo.train(pens, "epp_yolov8n", out=out, init="none", optimizer="adamw", device="cpu", **settings)
 
 
 @pytest.fixture

@@ -37,6 +37,21 @@ def test_muon_leaves_small_and_depthwise_layers_to_adamw():
     assert steps[Muon][0].square().mean().sqrt() == pytest.approx(0.5, rel=0.2)
 
 
+def test_muon_learns_a_convolution():
+    layer = torch.nn.Conv2d(16, 16, 3).to(memory_format=torch.channels_last)
+    wanted = torch.nn.Conv2d(16, 16, 3).requires_grad_(False)
+    optimizer = Muon(layer.parameters(), lr=0.01)
+    errors = []
+    for _ in range(60):
+        images = torch.randn(8, 16, 10, 10)
+        error = (layer(images) - wanted(images)).square().mean()
+        error.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        errors.append(error.item())
+    assert errors[-1] < errors[0] / 20
+
+
 def optimizer_of(run):
     return json.loads((run.out / "run.json").read_text())["recipe"]["optimizer"]
 

@@ -108,9 +108,9 @@ def test_a_model_works_on_its_own_data_without_repeating_its_edits(few_pens, mon
     edits = {"rename": {"standing_*": "up", "*lying*": "down"}, "drop": ["feeder"]}
     run = pigzoo.train(few_pens, out="run", **edits, **TINY)
     classes = pigzoo.load("run").classes
-    scores = pigzoo.evaluate(few_pens, "run")
+    scores = pigzoo.evaluate(few_pens, "run", runtime="torch")
     assert list(scores.classes) == classes and "up" in classes and "feeder" not in classes
-    assert scores.to_dict() == pigzoo.evaluate(few_pens, run, **edits).to_dict()
+    assert scores.to_dict() == pigzoo.evaluate(few_pens, run, runtime="torch", **edits).to_dict()
     assert len(pigzoo.scan(run, few_pens, region="backbone_p3", hidden=[16])) == 2
     pigzoo.prune(run, "small", data=few_pens, **CUT, **TINY)
     assert pigzoo.load("small").classes == classes

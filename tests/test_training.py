@@ -30,7 +30,7 @@ def weights(path):
 
 def test_training_learns_and_leaves_a_whole_run(trained, pens):
     rows = list(csv.DictReader((trained.out / "metrics.csv").read_text().splitlines()))
-    assert len(rows) == 18 and float(rows[-1]["box_loss"]) < float(rows[0]["box_loss"]) / 2
+    assert len(rows) == 36 and float(rows[-1]["box_loss"]) < float(rows[0]["box_loss"]) / 2
     assert pigzoo.evaluate(pens, trained, split="test", by="pig").map50 > 0.5
     result, card = pigzoo.evaluate(pens, trained, runtime="torch"), pigzoo.load(trained).card
     assert result.map50_95 == pytest.approx(max(float(row["map50_95"] or 0) for row in rows), abs=1e-4)
